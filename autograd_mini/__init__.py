@@ -1,0 +1,71 @@
+"""Scalar automatic differentiation that shows its work."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from . import copying as copying  # teaches pickle and deepcopy about graphs
+from .functions import clamp, dot, leaky_relu, logsumexp, mean, softmax, sum, where
+from .ops import (
+    acos,
+    asin,
+    asinh,
+    atan,
+    atan2,
+    cos,
+    cosh,
+    erf,
+    exp,
+    expm1,
+    hypot,
+    log,
+    log1p,
+    maximum,
+    minimum,
+    relu,
+    sigmoid,
+    sin,
+    sinh,
+    softplus,
+    sqrt,
+    step,
+    tan,
+    tanh,
+)
+from .symbolic import gradients
+from .value import Value
+
+if TYPE_CHECKING:
+    from . import nn, optim
+    from .check import gradcheck
+    from .compiler import jit
+    from .primitives import primitive
+    from .transforms import grad, hessian, jacobian, jvp, value_and_grad, vmap
+    from .viz import draw, explain
+
+__all__ = [
+    "Value", "gradients", "gradcheck", "primitive", "jit", "draw", "explain", "nn", "optim",
+    "grad", "hessian", "jacobian", "jvp", "value_and_grad", "vmap",
+    "acos", "asin", "asinh", "atan", "atan2", "clamp", "cos", "cosh", "dot", "erf", "exp", "expm1",
+    "hypot", "leaky_relu", "log", "log1p", "logsumexp", "maximum", "mean", "minimum", "relu",
+    "sigmoid", "sin", "sinh", "softmax", "softplus", "sqrt", "step", "sum", "tan", "tanh", "where",
+]  # fmt: skip
+
+# The layers above the engine load on first use, which keeps the import quick.
+_HOMES = {"gradcheck": "check", "primitive": "primitives", "jit": "compiler"}
+_HOMES |= dict.fromkeys(["draw", "explain"], "viz")
+_HOMES |= dict.fromkeys(
+    ["grad", "hessian", "jacobian", "jvp", "value_and_grad", "vmap"], "transforms"
+)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("nn", "optim"):
+        return importlib.import_module(f".{name}", __name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+    return globals()[name]

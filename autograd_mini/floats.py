@@ -1,0 +1,153 @@
+"""Float arithmetic that `math` lacks: IEEE 754 results where it raises, and no lost digits.
+
+There is no calculus here, and nothing that is needed to understand backpropagation.
+"""
+
+import math
+import numbers
+import sys
+import warnings
+from collections.abc import Sequence
+from math import copysign, inf, isfinite, isinf, isnan, nan
+from typing import Any
+
+
+def is_real(number: Any) -> bool:
+    # NumPy's booleans and zero-dimensional arrays are not registered as numbers.Real.
+    return isinstance(number, numbers.Real) or (
+        getattr(number, "shape", None) == () and isinstance(number.item(), numbers.Real)
+    )
+
+
+def to_float(number: Any) -> float:
+    if not isinstance(number, (float, int)) and not is_real(number):
+        raise TypeError(
+            f"expected a real number, got {type(number).__name__} {number!r:.60}. "
+            "Convert text with float(), and handle a list or an array one number at a time."
+        )
+    try:
+        return float(number)
+    except OverflowError:
+        warn(f"overflow: this {type(number).__name__} is too large for a float")
+        return inf if number > 0 else -inf
+
+
+def report(name: str, operands: Sequence[float], result: float) -> None:
+    """Warn about an inf or a NaN where it first arises, not each time it is passed on."""
+    if not any(map(isnan, operands)) and (isnan(result) or all(map(isfinite, operands))):
+        shown = ", ".join(map(repr, operands[:8])) + (", ..." if len(operands) > 8 else "")
+        warn(f"{name}({shown}) gave {result}")
+
+
+def warn(message: str) -> None:
+    """Issue a RuntimeWarning against the user's line, however deep in the package we are."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("autograd_mini."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, RuntimeWarning, stacklevel=level)
+
+
+def divide(a: float, b: float) -> float:
+    return a / b if b else a * copysign(inf, b)
+
+
+def power(a: float, b: float) -> float:
+    try:
+        return math.pow(a, b)
+    except (OverflowError, ValueError):
+        if a < 0 and not b.is_integer():
+            return nan
+        return copysign(inf, a) if b % 2 == 1 else inf
+
+
+def log(x: float) -> float:
+    return math.log(x) if x else -inf
+
+
+def log1p(x: float) -> float:
+    return math.log1p(x) if x != -1 else -inf
+
+
+def sinh(x: float) -> float:
+    try:
+        return math.sinh(x)
+    except OverflowError:
+        return copysign(inf, x)
+
+
+def sigmoid(x: float) -> float:
+    small = math.exp(-abs(x))
+    return (1 if x >= 0 else small) / (1 + small)
+
+
+def sigmoid_slope(x: float) -> float:
+    """The textbook's y(1 - y), which is 0 as soon as y rounds to 1."""
+    small = math.exp(-abs(x))
+    return small / (1 + small) ** 2
+
+
+def softplus(x: float) -> float:
+    return max(x, 0.0) + math.log1p(math.exp(-abs(x)))
+
+
+def step(x: float) -> float:
+    return 1.0 if x > 0 else 0.0 if x <= 0 else nan
+
+
+def maximum(a: float, b: float) -> float:
+    return a if a >= b or isnan(a) else b
+
+
+def minimum(a: float, b: float) -> float:
+    return a if a <= b or isnan(a) else b
+
+
+def gaussian(x: float) -> float:
+    """exp(-x²), with x split so that the large part of its square is not rounded."""
+    if abs(x) > 28:
+        return 0.0
+    tail = math.fmod(x, 2.0**-20)
+    head = x - tail
+    return math.exp(-head * head) * math.exp(-tail * (x + head))
+
+
+def exp_difference(a: float, b: float) -> float:
+    """exp(a - b), restoring what the subtraction rounds away. Equal infinities give 1."""
+    if a == b:
+        return 1.0
+    result = math.exp(a - b)
+    return result + result * math.fsum((a, -b, b - a)) if 0 < result < inf else result
+
+
+def scaled_power(scale: float, a: float, b: float, shift: float) -> float:
+    """scale × a^(b - shift), even where the power alone would overflow. A zero scale gives 0."""
+    if scale == 0:
+        return 0.0
+    exponent = b - shift
+    result = power(a, exponent)
+    if 0 < abs(a) < inf and isfinite(b):
+        scale *= power(a, math.fsum((b, -shift, -exponent)))
+        if isinf(result) or abs(result) < sys.float_info.min:
+            root = power(abs(a), exponent / 2)
+            return scale * root * copysign(root, result)
+    return scale * result
+
+
+def over_length(a: float, b: float) -> float:
+    """a / √(a² + b²), and 0 at the origin."""
+    if a == b == 0:
+        return 0.0
+    if isinf(a) and isfinite(b):
+        return copysign(1.0, a)
+    if isinf(b):
+        return a / abs(b)
+    larger = maximum(abs(a), abs(b))
+    return a / larger / math.hypot(a / larger, b / larger)
+
+
+def over_squares(a: float, b: float) -> float:
+    """a / (a² + b²), and 0 at the origin."""
+    larger = maximum(abs(a), abs(b))
+    if larger in (0, inf):
+        return 0.0
+    return a / larger / ((a / larger) ** 2 + (b / larger) ** 2) / larger

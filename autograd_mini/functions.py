@@ -1,0 +1,88 @@
+"""The functions that take lists or need their arguments checked. The rest are rows of `ops`."""
+
+from collections.abc import Iterable, Sequence
+from operator import mul
+from typing import Any
+
+from . import ops
+from .value import Value, node, split
+
+Number = Value | float
+_builtin_sum = sum
+
+
+def sum(xs: Iterable[Number]) -> Any:
+    """The total of xs, as one node."""
+    return ops.sum(*xs)
+
+
+def mean(xs: Iterable[Number]) -> Any:
+    """The average of xs, as one node."""
+    return ops.mean(*_at_least_one("mean", xs))
+
+
+def logsumexp(xs: Iterable[Number]) -> Any:
+    """log(Σ exp(x)) without overflow, as one node."""
+    return ops.logsumexp(*_at_least_one("logsumexp", xs))
+
+
+def softmax(xs: Iterable[Number]) -> list[Any]:
+    """exp(x) / Σ exp(x) for each x, without overflow."""
+    nodes, numbers = split(_at_least_one("softmax", xs))
+    shares = ops.shares(*[n if x is None else x for x, n in zip(nodes, numbers, strict=True)])
+    # A lone x, or one Value among larger constants, must still give Values throughout.
+    if any(x is not None for x in nodes):
+        return [share if isinstance(share, Value) else Value(share) for share in shares]
+    return shares
+
+
+def dot(ws: Iterable[Number], xs: Iterable[Number]) -> Any:
+    """Σ w × x, as one node."""
+    return dots([tuple(ws)], tuple(xs))[0]
+
+
+def dots(rows: Iterable[tuple[Any, ...]], xs: Sequence[Number]) -> list[Any]:
+    """`dot(row, xs)` for each row. Faster than separate calls, since xs is read only once."""
+    x_nodes, x_numbers = split(xs)
+    constant = all(x is None for x in x_nodes)
+    results: list[Number] = []
+    for row in rows:
+        if len(row) != len(xs):
+            raise ValueError(f"dot needs equal lengths, got {len(row)} and {len(xs)}")
+        try:
+            numbers, has_values = tuple([weight._data for weight in row]), bool(row)
+        except AttributeError:
+            row, numbers = split(row)
+            has_values = any(weight is not None for weight in row)
+        data = _builtin_sum(map(mul, numbers, x_numbers), 0.0)
+        if data - data:  # inf or NaN: let the table's row give its warning
+            ops.dot.evaluate(numbers + x_numbers)
+        if has_values or not constant:
+            results.append(node(ops.dot, data, row, numbers, x_nodes, x_numbers))
+        else:
+            results.append(data)
+    return results
+
+
+def leaky_relu(x: Number, leak: Number = 0.01) -> Any:
+    """x where it is positive, and leak × x elsewhere."""
+    return ops.leaky_relu(x, leak)
+
+
+def clamp(x: Number, lo: Number, hi: Number) -> Any:
+    """x, held between lo and hi. At a bound or beyond it, the gradient goes to that bound."""
+    result = ops.clamp(x, lo, hi)
+    if lo > hi:
+        raise ValueError(f"clamp needs lo <= hi, got lo={lo:g} and hi={hi:g}")
+    return result
+
+
+def where(cond: Number | bool, a: Number, b: Number) -> Any:
+    """a if cond is true, else b. The other receives no gradient, so its inf or NaN cannot leak."""
+    return ops.where(cond, a, b)
+
+
+def _at_least_one(name: str, xs: Iterable[Number]) -> tuple[Number, ...]:
+    if not (xs := tuple(xs)):
+        raise ValueError(f"{name} needs at least one number, got none")
+    return xs
