@@ -1,0 +1,41 @@
+"""Activation functions by name, and the starting weights that suit each."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .. import functions, ops
+from .initialisers import Initialiser, he, xavier
+
+Activation = Callable[[Any], Any]
+
+
+def linear(x: Any) -> Any:
+    return x
+
+
+ACTIVATIONS: dict[str, Activation] = {
+    "sigmoid": ops.sigmoid,
+    "tanh": ops.tanh,
+    "relu": ops.relu,
+    "leaky_relu": functions.leaky_relu,
+    "softplus": ops.softplus,
+    "step": ops.step,
+    "linear": linear,
+}
+
+
+def resolve(activation: str | Activation) -> Activation:
+    if callable(activation):
+        return activation
+    if not isinstance(activation, str) or activation.lower() not in ACTIVATIONS:
+        names = ", ".join(map(repr, ACTIVATIONS))
+        raise ValueError(f"an activation is a function or one of {names}; got {activation!r}")
+    return ACTIVATIONS[activation.lower()]
+
+
+def suitable_start(activation: Activation) -> Initialiser:
+    return he() if activation in (ops.relu, functions.leaky_relu, ops.softplus) else xavier()
+
+
+def name_of(activation: Activation) -> str:
+    return getattr(activation, "__name__", None) or repr(activation)

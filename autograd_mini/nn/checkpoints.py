@@ -1,0 +1,125 @@
+"""Saving and loading weights and optimiser state as JSON. docs/training.md gives the format."""
+
+import json
+import os
+import shutil
+import uuid
+from pathlib import Path
+from typing import Any
+
+from ..optim import Optimizer
+from . import data
+from .module import Module
+
+FORMAT = "autograd_mini checkpoint"
+VERSION = 1
+
+
+def save(path: str | os.PathLike[str], model: Module, optimizer: Optimizer | None = None) -> None:
+    """Write a checkpoint. If anything goes wrong, a file already at `path` stays as it was."""
+    destination = Path(path).expanduser().resolve()  # through any link, which is kept
+    weights = {name: data.number(weight, name) for name, weight in model.state_dict().items()}
+    content: dict[str, Any] = {"format": FORMAT, "version": VERSION, "weights": weights}
+    if optimizer is not None:
+        content["optimizer"] = {
+            "type": type(optimizer).__name__,
+            "steps": optimizer.steps,
+            "settings": optimizer.settings(),
+            "state": {
+                name: [data.number(entry, f"the optimiser's state for {name}") for entry in state]
+                for name, state in zip(_names(model, optimizer), optimizer.state, strict=True)
+            },
+        }
+    _replace(destination, json.dumps(content, indent=1) + "\n")
+
+
+def load(path: str | os.PathLike[str], model: Module, optimizer: Optimizer | None = None) -> None:
+    """Put a checkpoint into a model of the same shape, or raise a ValueError and change nothing."""
+    raw = Path(path).expanduser().read_bytes()
+    try:
+        content = _parse(raw)
+        if optimizer is None:
+            model.load_state_dict(content.get("weights"))
+            return
+        settings, state, steps = _read_optimizer(content.get("optimizer"), model, optimizer)
+        model.load_state_dict(content.get("weights"))  # the last step that can fail
+    except ValueError as error:
+        raise ValueError(f"cannot load {os.fspath(path)}: {error}") from None
+    optimizer.state[:], optimizer.steps = state, steps
+    for name, setting in settings.items():
+        setattr(optimizer, name, setting)
+
+
+def _replace(destination: Path, text: str) -> None:
+    draft = destination.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("x", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        if destination.exists():
+            shutil.copymode(destination, draft)
+        os.replace(draft, destination)
+    except OSError as error:  # name the user's file, not the draft
+        raise OSError(error.errno, error.strerror or str(error), str(destination)) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _parse(raw: bytes) -> Any:
+    try:
+        content = json.loads(raw, object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"it is cut short, damaged or not JSON ({error})") from None
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise ValueError(f"it is not an {FORMAT}")
+    version = content.get("version")
+    if type(version) is int and version > VERSION:
+        raise ValueError(f"its version is {version}, newer than {VERSION}: upgrade autograd_mini")
+    if version != VERSION:
+        raise ValueError(f"its version is {version!r:.60}, which is not a known one")
+    return content
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON readers let the last of two equal keys win, which would hide a botched edit or merge."""
+    content = {}
+    for key, item in pairs:
+        if key in content:
+            raise ValueError(f"{key!r:.80} appears twice")
+        content[key] = item
+    return content
+
+
+def _read_optimizer(
+    saved: Any, model: Module, optimizer: Optimizer
+) -> tuple[dict[str, float], list[list[float]], int]:
+    if saved is None:
+        raise ValueError("it holds no optimiser; leave that argument out to load just the weights")
+    data.require_names("optimiser's fields", saved, ["type", "steps", "settings", "state"])
+    if saved["type"] != type(optimizer).__name__:
+        raise ValueError(f"its optimiser is {saved['type']!r:.60}, not {type(optimizer).__name__}")
+    if type(steps := saved["steps"]) is not int or not 0 <= steps <= 2**53:
+        raise ValueError(f"steps is {steps!r:.60}, but must be a count of updates")
+    data.require_names("optimiser's settings", saved["settings"], optimizer.settings())
+    settings = {
+        name: optimizer.checked(name, data.number(setting, name))
+        for name, setting in saved["settings"].items()
+    }
+    names = dict.fromkeys(_names(model, optimizer))
+    data.require_names("optimiser's parameters", saved["state"], names)
+    state = []
+    for name in names:
+        entries, where = saved["state"][name], f"the optimiser's state for {name}"
+        if not isinstance(entries, list) or len(entries) != optimizer.state_size:
+            raise ValueError(f"{where} must be a list of {optimizer.state_size} number(s)")
+        state.append([data.number(entry, where) for entry in entries])
+    return settings, state, steps
+
+
+def _names(model: Module, optimizer: Optimizer) -> list[str]:
+    """The model's name for each of the optimiser's parameters."""
+    names = {parameter: name for name, parameter in model.named_parameters()}
+    if strangers := sum(parameter not in names for parameter in optimizer.parameters):
+        raise ValueError(f"{strangers} of the optimiser's parameters are not the model's")
+    return [names[parameter] for parameter in optimizer.parameters]

@@ -1,0 +1,159 @@
+"""Reading data as users hold it into a rectangular table of finite floats."""
+
+import math
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
+from decimal import Decimal
+from itertools import chain
+from typing import Any
+
+from ..floats import is_real
+from ..value import Value
+
+# A list of lists of floats or, if NumPy or pandas held the data, a C-ordered 2-D float64 array.
+# It may be the user's own object, so nothing may write to it.
+Table = Any
+Rule = tuple[Callable[[Any], Any], str]  # a test of numbers, and in words what passes it
+
+_NUMERIC_KINDS = ("b", "i", "u", "f")
+
+
+def read(source: Any, name: str) -> Table:
+    """One row per case, where a flat sequence is one column. Bad data raises a ValueError."""
+    if hasattr(source, "toarray"):
+        raise ValueError(f"{name} is a sparse matrix: pass {name}.toarray()")
+    if hasattr(source, "__array__"):
+        return _read_array(source, name)
+    if not _is_sequence(source):
+        raise ValueError(f"{name} must be a list, array or frame of cases, got {source!r:.60}")
+    return _read_rows(list(source), name)
+
+
+def read_cases(rows: Any, targets: Any, prefix: str = "") -> tuple[Table, Table]:
+    rows, targets = read(rows, f"{prefix}rows"), read(targets, f"{prefix}targets")
+    if len(rows) != len(targets):
+        raise ValueError(
+            f"there are {len(rows)} {prefix}rows but {len(targets)} {prefix}targets, "
+            f"so row {min(len(rows), len(targets))} has no partner"
+        )
+    return rows, targets
+
+
+def row_at(table: Table, index: int) -> list[float]:
+    """A row as a new list, which a model is free to change."""
+    row: list[float] = table[index][:] if type(table) is list else table[index].tolist()
+    return row
+
+
+def each_row(table: Table) -> Iterator[list[float]]:
+    return (row_at(table, index) for index in range(len(table)))
+
+
+def row_sums(table: Table) -> Table:
+    return [[sum(row)] for row in table] if type(table) is list else table.sum(1, keepdims=True)
+
+
+def require(table: Table, name: str, rule: Rule, columns: Sequence[Any] = ()) -> None:
+    """Raise a ValueError at the first entry that fails the rule."""
+    test, expected = rule
+    if type(table) is list:
+        if all(map(test, set(chain.from_iterable(table)))):
+            return
+        place = [*map(test, chain.from_iterable(table))].index(False)
+    elif (passed := test(table)).all():
+        return
+    else:
+        place = int(passed.argmin())
+    row, column = divmod(place, len(table[0]))
+    where = _place(name, row, column, columns)
+    raise ValueError(f"{where} is {table[row][column]}, but must be {expected}")
+
+
+def number(item: Any, where: str) -> float:
+    """One entry as a finite float."""
+    item = item.data if isinstance(item, Value) else item
+    try:
+        if (is_real(item) or isinstance(item, Decimal)) and math.isfinite(item):
+            return float(item)
+    except (OverflowError, TypeError):  # too large for a float; a NumPy date or duration
+        pass
+    raise ValueError(f"{where} is {item!r:.60}, but must be a finite number")
+
+
+def require_names(what: str, given: Any, expected: Collection[str]) -> None:
+    """Raise a ValueError unless `given` is a mapping with exactly the expected keys."""
+    if not isinstance(given, Mapping):
+        raise ValueError(f"the {what} must be listed by name, got {given!r:.60}")
+    missing = [name for name in expected if name not in given]
+    extra = [name for name in given if name not in expected]
+    faults = [
+        f"{len(names)} {fault}, starting with {names[0]!r:.80}"
+        for fault, names in [("missing", missing), ("unexpected", extra)]
+        if names
+    ]
+    if faults:
+        raise ValueError(f"the {what} do not fit: {'; '.join(faults)}")
+
+
+def _read_array(source: Any, name: str) -> Table:
+    import numpy as np
+
+    columns = list(getattr(source, "columns", ()))
+    if hasattr(source, "iloc"):
+        types = source.dtypes if source.ndim == 2 else [source.dtype]
+        if all(dtype.kind in _NUMERIC_KINDS for dtype in types):
+            source = source.to_numpy(float, na_value=math.nan)  # mixed columns, without boxing
+    array = np.asarray(source)
+    if array.ndim not in (1, 2):
+        raise ValueError(f"{name} must have one flat row per case, but has shape {array.shape}")
+    if array.dtype.kind not in _NUMERIC_KINDS or not array.size:
+        # tolist() would turn dates and durations into whole numbers.
+        entries = (array.astype(str) if array.dtype.kind in "mM" else array).tolist()
+        return np.array(_read_rows(entries, name, columns))
+    if hasattr(source, "filled"):  # masked entries are missing, whatever lies beneath
+        array = np.asarray(source.astype(float).filled(math.nan))
+    array = np.require(array.reshape(len(array), -1), float, ["C", "ALIGNED"])
+    require(array, name, (np.isfinite, "a finite number"), columns)
+    return array
+
+
+def _read_rows(rows: list[Any], name: str, columns: Sequence[Any] = ()) -> Table:
+    if not rows:
+        raise ValueError(f"{name} is empty: there is no row 0")
+    kinds = set(map(type, rows))
+    if kinds <= {float, int, bool}:
+        rows = [[entry] for entry in rows]
+    elif kinds <= {list, tuple}:
+        rows = rows if kinds == {list} else list(map(list, rows))
+    else:
+        rows = [list(row) if _is_sequence(row) else [row] for row in rows]
+    if not (width := len(rows[0])):
+        raise ValueError(f"{name}: row 0 is empty: there is no column 0")
+    if set(map(len, rows)) != {width}:
+        index, length = next((i, len(row)) for i, row in enumerate(rows) if len(row) != width)
+        raise ValueError(
+            f"{name}: row {index} has {length} column(s) but row 0 has {width}, "
+            f"so column {min(length, width)} is {'missing' if length < width else 'extra'}"
+        )
+    # Whole-table passes clear ordinary data quickly. Anything else is read an entry at a time.
+    kinds = set(map(type, chain.from_iterable(rows)))
+    if all(issubclass(kind, (float, int)) for kind in kinds):
+        try:
+            table = rows if kinds == {float} else [[*map(float, row)] for row in rows]
+            if math.isfinite(sum(chain.from_iterable(table))):
+                return table
+        except OverflowError:
+            pass
+    return [
+        [number(entry, _place(name, index, column, columns)) for column, entry in enumerate(row)]
+        for index, row in enumerate(rows)
+    ]
+
+
+def _is_sequence(item: Any) -> bool:
+    unordered_or_text = isinstance(item, (Mapping, Set, str, bytes))
+    return isinstance(item, Iterable) and not unordered_or_text and getattr(item, "ndim", 1) > 0
+
+
+def _place(name: str, row: int, column: int, columns: Sequence[Any]) -> str:
+    title = f" ({columns[column]!r})" if columns and columns[column] != column else ""
+    return f"{name}: row {row}, column {column}{title}"

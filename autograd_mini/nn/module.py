@@ -1,0 +1,140 @@
+"""Module: anything with weights. It finds and names them by looking through its attributes."""
+
+from __future__ import annotations
+
+import functools
+from collections import deque
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..graph import UNREACHED
+from ..names import Part
+from ..value import Value, number_in
+from . import data
+from .arguments import one_of
+
+
+class Module:
+    """Subclass this, keep Values and other Modules in attributes, and define `forward`.
+
+    Lists, tuples, dicts and object arrays are searched too. Every leaf Value found is a parameter.
+    """
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if build := vars(cls).get("__init__"):
+            # Only when __init__ has finished are all the parts there to be labelled.
+            @functools.wraps(build)
+            def build_and_label(self: Module, *arguments: Any, **keywords: Any) -> None:
+                build(self, *arguments, **keywords)
+                self.relabel()
+
+            cls.__init__ = build_and_label  # type: ignore[method-assign]
+
+    def forward(self, *inputs: Any, **options: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} needs a forward(self, inputs) method")
+
+    def __call__(self, *inputs: Any, **options: Any) -> Any:
+        return self.forward(*inputs, **options)
+
+    def parameters(self) -> list[Value]:
+        """Every weight, once, in the order of the attributes that hold them."""
+        return [item for _, _, item in _find(self, set(), deep=True)]
+
+    def named_parameters(self) -> list[tuple[str, Value]]:
+        """Each weight with the Python that reaches it, such as "layers[0].neurons[1].w[2]"."""
+        names = {item: _name(path, key) for path, key, item in _find(self, set(), deep=True)}
+        # A subclass may list its own parameters(), as in micrograd, and keep some out of sight.
+        for index, parameter in enumerate(self.parameters()):
+            names.setdefault(parameter, f"parameters()[{index}]")
+        return [(name, parameter) for parameter, name in names.items()]
+
+    def zero_grad(self) -> None:
+        for parameter in self.parameters():
+            parameter.grad = UNREACHED
+
+    def predict(self, rows: Any, *, jit: bool | None = None) -> list[Any]:
+        """The outputs for each row as plain numbers: a float, or a list if there are several."""
+        one_of("jit", jit, None, False, True)
+        return [_plain(self(row)) for row in data.each_row(data.read(rows, "rows"))]
+
+    def state_dict(self) -> dict[str, float]:
+        return {name: parameter.data for name, parameter in self.named_parameters()}
+
+    def load_state_dict(self, weights: Mapping[str, float]) -> None:
+        """Set every weight from a `state_dict()`, or raise a ValueError and set none."""
+        parameters = dict(self.named_parameters())
+        data.require_names("weights", weights, parameters)
+        numbers = [data.number(weights[name], name) for name in parameters]
+        for parameter, number in zip(parameters.values(), numbers, strict=True):
+            parameter.data = number
+
+    def relabel(self) -> None:
+        """Label the parts for pictures. Construction does this; call it after adding more."""
+        self._label("", {id(self)})
+
+    def _label(self, name: str, seen: set[int]) -> None:
+        for path, key, item in _find(self, seen, deep=False):
+            inner = f"{name}.{_name(path, key)}" if name else _name(path, key)
+            if isinstance(item, Module):
+                item._label(inner, seen)
+            else:
+                label_parameter(item, inner)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({len(self.parameters())} parameters)"
+
+
+class _Chosen(Part):
+    """A label whose text the user chose, and which relabelling therefore keeps."""
+
+
+def label_parameter(parameter: Value, text: str, unit: str = "", layer: str = "") -> None:
+    if parameter.label is None or type(parameter.label) is Part:
+        parameter.label = Part(text, "parameter", unit, layer)
+    else:
+        parameter.label = _Chosen(parameter.label, "parameter", unit, layer)
+
+
+def _find(root: Module, seen: set[int], deep: bool) -> list[tuple[str, Any, Any]]:
+    """(path to its holder, key, item) for each new leaf, and each new Module unless `deep`."""
+    found = []
+    seen.add(id(root))
+    stack = [(".", iter(vars(root).items()))]
+    while stack:
+        path, contents = stack[-1]
+        for key, item in contents:
+            if isinstance(item, Value):
+                if item.op is None and id(item) not in seen:
+                    seen.add(id(item))
+                    found.append((path, key, item))
+            elif (inside := _contents(item)) is not None and id(item) not in seen:
+                seen.add(id(item))
+                if deep or not isinstance(item, Module):
+                    dot = "." if isinstance(item, Module) else ""
+                    stack.append((_name(path, key) + dot, iter(inside)))
+                    break
+                found.append((path, key, item))
+        else:
+            stack.pop()
+    return found
+
+
+def _contents(item: Any) -> Any:
+    if isinstance(item, (list, tuple, deque)):
+        return enumerate(item)
+    if isinstance(item, Module):
+        return vars(item).items()
+    if isinstance(item, dict):
+        return item.items()
+    return enumerate(item.flat) if hasattr(item, "flat") and item.dtype == object else None
+
+
+def _name(path: str, key: Any) -> str:
+    return f"{path}{key}".lstrip(".") if path.endswith(".") else f"{path}[{key!r}]"
+
+
+def _plain(outputs: Any) -> Any:
+    if not isinstance(outputs, Iterable):
+        return number_in(outputs)
+    return [_plain(output) for output in outputs]
