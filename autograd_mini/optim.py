@@ -49,7 +49,7 @@ class Optimizer:
 
     @staticmethod
     def update(*arguments: Any, **settings: Any) -> tuple[Any, list[Any]]:
-        """(weight, gradient, state, step, **settings) -> (new weight, new state). Step 1 is first."""
+        """(weight, gradient, state, step, **settings) -> (weight, state). Steps count from 1."""
         raise NotImplementedError("an Optimizer subclass defines update()")
 
     def settings(self) -> dict[str, float]:

@@ -51,6 +51,8 @@ def load(path: str | os.PathLike[str], model: Module, optimizer: Optimizer | Non
 
 
 def _replace(destination: Path, text: str) -> None:
+    if destination.exists() and not destination.is_file():
+        raise OSError(f"cannot save to {destination}: it is not a regular file")
     draft = destination.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("x", encoding="utf-8") as file:
@@ -58,6 +60,7 @@ def _replace(destination: Path, text: str) -> None:
             file.flush()
             os.fsync(file.fileno())
         if destination.exists():
+            destination.open("a").close()  # renaming alone would replace a read-only file
             shutil.copymode(destination, draft)
         os.replace(draft, destination)
     except OSError as error:  # name the user's file, not the draft
@@ -76,7 +79,7 @@ def _parse(raw: bytes) -> Any:
     version = content.get("version")
     if type(version) is int and version > VERSION:
         raise ValueError(f"its version is {version}, newer than {VERSION}: upgrade autograd_mini")
-    if version != VERSION:
+    if type(version) is not int or version != VERSION:
         raise ValueError(f"its version is {version!r:.60}, which is not a known one")
     return content
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from decimal import Decimal
 from itertools import chain
+from numbers import Real
 from typing import Any
 
 from ..floats import is_real
@@ -23,7 +24,7 @@ def read(source: Any, name: str) -> Table:
         raise ValueError(f"{name} is a sparse matrix: pass {name}.toarray()")
     if hasattr(source, "__array__"):
         return _read_array(source, name)
-    if not _is_sequence(source):
+    if not is_sequence(source):
         raise ValueError(f"{name} must be a list, array or frame of cases, got {source!r:.60}")
     return _read_rows(list(source), name)
 
@@ -54,25 +55,32 @@ def row_sums(table: Table) -> Table:
 
 def require(table: Table, name: str, rule: Rule, columns: Sequence[Any] = ()) -> None:
     """Raise a ValueError at the first entry that fails the rule."""
-    test, expected = rule
+    if fault := first_fault(table, name, rule[0], columns):
+        raise ValueError(f"{fault}, but must be {rule[1]}")
+
+
+def first_fault(
+    table: Table, name: str, test: Callable[[Any], Any], columns: Sequence[Any] = ()
+) -> str | None:
+    """Where the first entry to fail the test is, and what it is."""
     if type(table) is list:
         if all(map(test, set(chain.from_iterable(table)))):
-            return
+            return None
         place = [*map(test, chain.from_iterable(table))].index(False)
     elif (passed := test(table)).all():
-        return
+        return None
     else:
         place = int(passed.argmin())
     row, column = divmod(place, len(table[0]))
-    where = _place(name, row, column, columns)
-    raise ValueError(f"{where} is {table[row][column]}, but must be {expected}")
+    return f"{_place(name, row, column, columns)} is {table[row][column]}"
 
 
-def number(item: Any, where: str) -> float:
-    """One entry as a finite float."""
+def number(item: Any, where: str, flags: bool = False) -> float:
+    """One entry as a finite float. True and False count only where `flags` are expected."""
     item = item.data if isinstance(item, Value) else item
+    numeric = flags if type(item) is bool else is_real(item) or isinstance(item, Decimal)
     try:
-        if (is_real(item) or isinstance(item, Decimal)) and math.isfinite(item):
+        if numeric and math.isfinite(item):
             return float(item)
     except (OverflowError, TypeError):  # too large for a float; a NumPy date or duration
         pass
@@ -125,7 +133,7 @@ def _read_rows(rows: list[Any], name: str, columns: Sequence[Any] = ()) -> Table
     elif kinds <= {list, tuple}:
         rows = rows if kinds == {list} else list(map(list, rows))
     else:
-        rows = [list(row) if _is_sequence(row) else [row] for row in rows]
+        rows = [list(row) if is_sequence(row) else [row] for row in rows]
     if not (width := len(rows[0])):
         raise ValueError(f"{name}: row 0 is empty: there is no column 0")
     if set(map(len, rows)) != {width}:
@@ -136,7 +144,7 @@ def _read_rows(rows: list[Any], name: str, columns: Sequence[Any] = ()) -> Table
         )
     # Whole-table passes clear ordinary data quickly. Anything else is read an entry at a time.
     kinds = set(map(type, chain.from_iterable(rows)))
-    if all(issubclass(kind, (float, int)) for kind in kinds):
+    if all(issubclass(kind, Real) for kind in kinds):
         try:
             table = rows if kinds == {float} else [[*map(float, row)] for row in rows]
             if math.isfinite(sum(chain.from_iterable(table))):
@@ -144,12 +152,12 @@ def _read_rows(rows: list[Any], name: str, columns: Sequence[Any] = ()) -> Table
         except OverflowError:
             pass
     return [
-        [number(entry, _place(name, index, column, columns)) for column, entry in enumerate(row)]
+        [number(x, _place(name, index, column, columns), True) for column, x in enumerate(row)]
         for index, row in enumerate(rows)
     ]
 
 
-def _is_sequence(item: Any) -> bool:
+def is_sequence(item: Any) -> bool:
     unordered_or_text = isinstance(item, (Mapping, Set, str, bytes))
     return isinstance(item, Iterable) and not unordered_or_text and getattr(item, "ndim", 1) > 0
 

@@ -15,10 +15,11 @@ from .initialisers import Initialiser, constant, he, uniform, xavier
 from .module import Module, label_parameter
 
 Seed = int | Random | None
+_UNCALLED: tuple[object, ...] = (uniform, constant, xavier, he)  # these make initialisers
 
 
 class Neuron(Module):
-    """activation(Σ w × input + b). To tie weights, put one Value in several places in `w` or `b`."""
+    """activation(Σ w × input + b). To tie weights, put one Value in several `w` or `b`."""
 
     def __init__(
         self,
@@ -31,7 +32,7 @@ class Neuron(Module):
     ) -> None:
         inputs, function = whole("the number of inputs", inputs, least=1), resolve(activation)
         init = suitable_start(function) if init is None else init
-        if not callable(init) or init in (uniform, constant, xavier, he):
+        if not callable(init) or init in _UNCALLED:
             raise TypeError(f"init must be like nn.uniform(0.3) or nn.xavier(), got {init!r}")
         start = [finite("a starting weight", x) for x in init(_generator(seed), inputs, fan_out)]
         if len(start) != inputs + 1:
@@ -144,7 +145,7 @@ class MLP(Module):
     def _label(self, name: str, seen: set[int]) -> None:
         prefix, hidden = f"{name}." if name else "", len(self.layers) - 1
         names = [("hidden", "h")] if hidden == 1 else [(f"h{n}", "") for n in range(hidden)]
-        for layer, (title, stem) in zip(self.layers, [*names, ("output", "y")], strict=True):
+        for layer, (title, stem) in zip(self.layers, [*names, ("output", "y")], strict=False):
             if isinstance(layer, Layer) and id(layer) not in seen:
                 seen.add(id(layer))
                 layer._label(prefix + title, seen, stem and prefix + stem)

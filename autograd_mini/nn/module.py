@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from itertools import product
 from typing import Any
 
 from ..graph import UNREACHED
@@ -29,7 +30,7 @@ class Module:
                 build(self, *arguments, **keywords)
                 self.relabel()
 
-            cls.__init__ = build_and_label  # type: ignore[method-assign]
+            cls.__init__ = build_and_label  # type: ignore[method-assign, assignment]
 
     def forward(self, *inputs: Any, **options: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} needs a forward(self, inputs) method")
@@ -98,7 +99,7 @@ def label_parameter(parameter: Value, text: str, unit: str = "", layer: str = ""
 
 def _find(root: Module, seen: set[int], deep: bool) -> list[tuple[str, Any, Any]]:
     """(path to its holder, key, item) for each new leaf, and each new Module unless `deep`."""
-    found = []
+    found: list[tuple[str, Any, Any]] = []
     seen.add(id(root))
     stack = [(".", iter(vars(root).items()))]
     while stack:
@@ -127,14 +128,17 @@ def _contents(item: Any) -> Any:
         return vars(item).items()
     if isinstance(item, dict):
         return item.items()
-    return enumerate(item.flat) if hasattr(item, "flat") and item.dtype == object else None
+    if hasattr(item, "flat") and getattr(item, "dtype", None) == "object":
+        return zip(product(*map(range, item.shape)), item.flat, strict=True)
+    return None
 
 
 def _name(path: str, key: Any) -> str:
+    """The path one step on. A path that ends in a dot is waiting for an attribute's name."""
     return f"{path}{key}".lstrip(".") if path.endswith(".") else f"{path}[{key!r}]"
 
 
 def _plain(outputs: Any) -> Any:
-    if not isinstance(outputs, Iterable):
+    if isinstance(outputs, Value) or not data.is_sequence(outputs):
         return number_in(outputs)
     return [_plain(output) for output in outputs]

@@ -111,6 +111,8 @@ class Trainer:
             if isinstance(loss, Value):
                 loss.backward()
             total += number_in(loss)
+            if not math.isfinite(total):
+                break
             del loss  # free this graph before building the next
         if self.mean:
             for parameter in self.optimizer.parameters:

@@ -2,14 +2,18 @@
 
 import math
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from random import Random
 from typing import Any, Literal
 
+from ..ops import sigmoid
 from ..optim import SGD, Optimizer
 from . import data
 from .arguments import finite, one_of, whole
 from .history import History
+from .layers import MLP
 from .losses import Loss, check_targets, squared_error
 from .module import Module
 from .trainer import DivergenceError, Trainer
@@ -27,7 +31,7 @@ def fit(
     loss: Loss = squared_error,
     batch_size: int | None = None,
     reduction: Literal["sum", "mean"] = "sum",
-    seed: int = 0,
+    seed: int | None = 0,
     target_loss: float | None = None,
     validation: tuple[Any, Any] | None = None,
     callback: Callable[[History], object] | None = None,
@@ -55,16 +59,18 @@ def fit(
             raise TypeError(f"{name} must be a function, got {function!r:.60}")
     one_of("reduction", reduction, "sum", "mean")
     one_of("jit", jit, None, False, True)
-    epochs, seed = whole("epochs", epochs, least=0), whole("seed", seed, least=0)
+    epochs = whole("epochs", epochs, least=0)
+    seed = Random().getrandbits(64) if seed is None else whole("seed", seed, least=0)
     target = -math.inf if target_loss is None else finite("target_loss", target_loss)
     optimizer = _optimizer_for(model, optimizer)
-    cases, held_out = _read(model, loss, rows, targets, validation)
-    size = len(cases[0])
-    if batch_size is not None:
-        size = min(size, whole("batch_size", batch_size, least=1))
-    history = History() if history is None else history
+    (rows, targets), held_out = _read(model, loss, rows, targets, validation)
+    size = len(rows) if batch_size is None else min(len(rows), whole("batch_size", batch_size, 1))
+    if not isinstance(history := History() if history is None else history, History):
+        raise TypeError(f"history must be an nn.History, got {type(history).__name__}")
+    if loss is squared_error:
+        _warn_if_out_of_reach(model, targets)
 
-    trainer = Trainer(model, loss, optimizer, *cases, size, reduction == "mean", seed)
+    trainer = Trainer(model, loss, optimizer, rows, targets, size, reduction == "mean", seed)
 
     losses, last = history.losses, history.epochs + epochs
     try:
@@ -134,6 +140,16 @@ def _read(model: Module, loss: Loss, rows: Any, targets: Any, validation: Any) -
             raise ValueError(f"validation {name} have their columns in another order than {name}")
     check_targets(loss, held_out[1], "validation targets", outputs)
     return cases, held_out
+
+
+def _warn_if_out_of_reach(model: Module, targets: data.Table) -> None:
+    """The default output is a sigmoid, which would quietly cap a regression at 0 and 1."""
+    units = getattr(model.layers[-1], "neurons", ()) if type(model) is MLP else ()
+    if {getattr(unit, "activation", None) is sigmoid for unit in units} == {True} and (
+        fault := data.first_fault(targets, "targets", lambda t: (t >= 0) & (t <= 1))
+    ):
+        advice = 'give the model output="linear", or rescale the targets'
+        warnings.warn(f"{fault}, which a sigmoid output cannot reach: {advice}", stacklevel=3)
 
 
 @contextmanager
