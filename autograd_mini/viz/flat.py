@@ -11,7 +11,9 @@ from ..value import Value
 class Flat:
     """The nodes under some roots in topological order, each known by its place in that order."""
 
-    def __init__(self, roots: Sequence[Value], parameters: Iterable[Value] = ()) -> None:
+    def __init__(
+        self, roots: Sequence[Value], parameters: Iterable[Value] = (), gradients: bool = True
+    ) -> None:
         self.nodes = nodes = graph.topological_order(roots)
         self.place = place = {node: index for index, node in enumerate(nodes)}
         self.operands = [
@@ -20,7 +22,7 @@ class Flat:
         self.roots = {place[root] for root in roots}
         self.parameters = {place[x] for x in parameters if x in place}
         # Until a sweep reaches a root, any gradient on a leaf belongs to some other graph.
-        self.swept = any(root.grad is not graph.UNREACHED for root in roots)
+        self.swept = gradients and any(root.grad is not graph.UNREACHED for root in roots)
         self.faults = self._gradient_faults() | self._value_faults()
 
     def part(self, index: int) -> Part | None:
@@ -61,6 +63,16 @@ class Flat:
             for index in spoilt
             if index not in handed
         }
+
+
+def recorded_numbers(order: Sequence[Value]) -> dict[Value, float]:
+    """What each operand held when it was first used. An optimiser may have changed it since."""
+    return {
+        operand: number
+        for node in reversed(order)
+        for operand, number in zip(*graph.inputs(node), strict=True)
+        if operand is not None
+    }
 
 
 def _kind(number: float) -> str:

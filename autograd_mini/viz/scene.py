@@ -1,5 +1,6 @@
 """What a picture of a graph says, as boxes and arrows of plain text, and the DOT that draws it."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 from . import style
@@ -38,24 +39,30 @@ class Scene:
     def dot(self, direction: str, two_way: bool = False) -> str:
         """The DOT source. With `two_way`, each arrow also has a head at its tail."""
         sideways = direction in ("LR", "RL")
-        picture = style.canvas(
-            rankdir=direction, nodesep="0.22", ranksep="0.3", label=self._footer()
-        )
-        picture.node_attr.update(shape="box", margin="0.08,0.04")
+        gap = f"{0.3 + 0.3 * min(6, max(0, self._fan() - 2)):.1f}"
+        picture = style.canvas(rankdir=direction, nodesep="0.22", ranksep=gap, label=self._footer())
+        picture.node_attr.update(shape="box", margin="0.11,0.05")
         picture.edge_attr.update(arrowsize="0.8", dir="both" if two_way else "forward")
         for index, box in self.boxes.items():
             picture.node(f"n{index}", _label(box), id=f"n{index}", **_outline(box))
         for index, arrow in enumerate(self.arrows):
+            colour = style.MUTED if arrow.position is None else style.BLUE
             picture.edge(
                 f"n{arrow.tail}",
                 f"n{arrow.head}",
-                style.rows([words(arrow.label, style.BLUE)], 2 if sideways else 4)
+                style.rows([words(arrow.label, colour)], 2 if sideways else 4)
                 if arrow.label
                 else None,
                 id=f"e{index}",
                 style="dashed" if arrow.dashed else None,
             )
         return str(picture.source)
+
+    def _fan(self) -> int:
+        """How densely two columns are joined, since arrows that cross need room."""
+        links = {(arrow.tail, arrow.head) for arrow in self.arrows}
+        leaving, entering = (Counter(link[end] for link in links) for end in (0, 1))
+        return max([min(leaving[tail], entering[head]) for tail, head in links], default=0)
 
     def _footer(self) -> str:
         roles = {box.role for box in self.boxes.values()}
@@ -88,7 +95,7 @@ def _outline(box: Box) -> dict[str, str]:
         "fillcolor": style.FILLS["fault" if box.fault else box.role],
     }
     if box.folded:
-        outline |= {"shape": "box3d", "margin": "0.14,0.1"}
+        outline |= {"shape": "box3d", "margin": "0.14,0.1", "ordering": "in"}
     if box.role == "parameter":
         outline |= {"color": style.BLUE}
     if box.role == "result":

@@ -29,6 +29,13 @@ def canvas(**attributes: str) -> Any:
     )
 
 
+def width_of(line: str) -> float:
+    """Room enough for a line of 14-point text, without asking the font."""
+    return sum(
+        14.0 if c in "mwMW@%" or ord(c) >= 0x2E80 else 10.5 if c.isupper() else 8.0 for c in line
+    )
+
+
 def words(text: str, colour: str = INK, bold: bool = False) -> str:
     """Text for an HTML-like label, where Graphviz expands backslashes as well as entities."""
     escaped = html.escape(text).replace("\\", "\\\\")
@@ -48,6 +55,6 @@ def footer(key: Iterable[tuple[str | None, str]], notes: Iterable[str]) -> str:
     )
     legend = f'<table border="0" cellspacing="6" cellpadding="3"><tr>{cells}</tr></table>'
     # Empty cells on either side keep the legend from being stretched to the notes' width.
-    lines = [f"<tr><td></td><td>{legend}</td><td></td></tr>"]
-    lines += [f'<tr><td colspan="3">{words(note, MUTED)}</td></tr>' for note in notes]
-    return f'<<table border="0" cellspacing="2" cellpadding="0">{"".join(lines)}</table>>'
+    lines = [f'<tr><td colspan="9"></td><td>{legend}</td><td colspan="9"></td></tr>']
+    lines += [f'<tr><td colspan="19">{words(note, MUTED)}</td></tr>' for note in notes]
+    return f'<<table border="0" cellspacing="0" cellpadding="1">{"".join(lines)}</table>>'

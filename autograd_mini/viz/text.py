@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from .. import ops
 
 LONGEST_NAME = 60
-_LINE = 26  # characters of a formula before its terms are stacked
+FOLDED = "…"  # stands in a formula for an operand that has no box of its own
 _TERMS = 6  # terms of a formula before the middle ones are left out
 # Controls, surrogates, unassigned code points and line breaks, which XML or a font would refuse.
 _UNPRINTABLE = {"Cc", "Cs", "Cn", "Zl", "Zp"}
@@ -49,8 +49,10 @@ def count(how_many: int, noun: str) -> str:
 def visible(label: object) -> str:
     """A label as typed, but with unprintable characters escaped and a very long one cut short."""
     typed = str(label)
-    if len(typed) > LONGEST_NAME:
-        typed = typed[: LONGEST_NAME - 1] + "…"
+    return _escaped(typed if len(typed) <= LONGEST_NAME else typed[: LONGEST_NAME - 1] + "…")
+
+
+def _escaped(typed: str) -> str:
     return "".join(
         ascii(character)[1:-1]
         if unicodedata.category(character) in _UNPRINTABLE
@@ -78,39 +80,53 @@ def distinct_names(labels: Iterable[object]) -> list[str]:
 
 
 def formula(op: ops.Op, operands: Sequence[str | float], precision: int) -> list[str]:
-    """The lines of an operation written out on its operands, which are names or constants."""
+    """The lines of an operation written out on its operands, which are names or constants.
+
+    >>> formula(ops.dot, ["w", "b", -2.0, 1.0], 3), formula(ops.atan2, ["y", -2.0], 3)
+    (['w × (−2) + b'], ['atan2(y, −2)'])
+    """
     if op is ops.dot:
         half = len(operands) // 2
         terms = [
-            _term(weight, precision) + ("" if x == 1 else f" × {_term(x, precision)}")
+            f"{term(weight, precision)} × {term(x, precision)}"
             for weight, x in zip(operands[:half], operands[half:], strict=True)
         ]
-        return _listed("", terms, " + ", "")
+        if operands[-1] == 1:  # a bias
+            terms[-1] = term(operands[half - 1], precision)
+        return listed(_shortened(terms), " + ")
     if op is ops.sum:
-        return _listed("", [_term(x, precision) for x in operands], " + ", "")
+        return listed(_shortened([term(x, precision) for x in operands]), " + ")
     if op.symbol:
-        return [op.symbol.format(*[_term(x, precision) for x in operands])]
-    arguments = [x if isinstance(x, str) else number(x, precision) for x in operands]
-    return _listed(f"{visible(op.name)}(", arguments, ", ", ")")
+        return [_escaped(op.symbol.format(*[term(x, precision) for x in operands]))]
+    terms = _shortened([x if isinstance(x, str) else number(x, precision) for x in operands])
+    terms[0] = f"{visible(op.name)}({terms[0]}"
+    terms[-1] += ")"
+    return listed(terms, ", ")
 
 
-def _term(operand: str | float, precision: int) -> str:
+def listed(terms: Sequence[str], separator: str, width: int = 18) -> list[str]:
+    """Terms joined into lines of about `width` characters, since wide boxes shrink a picture."""
+    lines = [terms[0]]
+    for item in terms[1:]:
+        if len(lines[-1] + separator + item) <= width:
+            lines[-1] += separator + item
+        elif separator == ", ":
+            lines[-1:] = [lines[-1] + ",", item]
+        else:
+            lines.append(separator.lstrip() + item)
+    return lines
+
+
+def term(operand: str | float, precision: int) -> str:
+    """A name or a number in a form that can stand next to an operator."""
     if not isinstance(operand, str):
         return factor(operand, precision)
     # Without brackets, a Value labelled "a+b" times c would read as a + b × c.
-    return f"({operand})" if any(sign in operand[1:] for sign in "+-−") else operand
+    return f"({operand})" if any(sign in operand for sign in "+-−") else operand
 
 
-def _listed(opening: str, terms: list[str], separator: str, closing: str) -> list[str]:
-    if len(terms) > _TERMS:
-        terms = [*terms[:2], f"… {len(terms) - 3:,} more", terms[-1]]
-    lines = [opening + terms[0]]
-    for term in terms[1:]:
-        if len(lines[-1] + separator + term) <= _LINE:
-            lines[-1] += separator + term
-        elif separator == ", ":
-            lines[-1:] = [lines[-1] + ",", term]
-        else:
-            lines.append(separator.lstrip() + term)
-    lines[-1] += closing
-    return lines
+def _shortened(terms: list[str]) -> list[str]:
+    terms = [b for a, b in zip(["", *terms], terms, strict=False) if not a == b == FOLDED]
+    if len(terms) <= _TERMS:
+        return terms
+    return [*terms[:2], f"… {len(terms) - 3:,} more", terms[-1]]
