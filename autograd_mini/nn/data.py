@@ -39,14 +39,16 @@ def read_cases(rows: Any, targets: Any, prefix: str = "") -> tuple[Table, Table]
     return rows, targets
 
 
-def row_at(table: Table, index: int) -> list[float]:
-    """A row as a new list, which a model is free to change."""
-    row: list[float] = table[index][:] if type(table) is list else table[index].tolist()
-    return row
+def pick(table: Table, indices: Iterable[int]) -> Iterator[list[float]]:
+    """The given rows, one at a time, as new lists that a model is free to change."""
+    return map(list if type(table) is list else type(table).tolist, map(table.__getitem__, indices))
 
 
-def each_row(table: Table) -> Iterator[list[float]]:
-    return (row_at(table, index) for index in range(len(table)))
+def all_finite(rows: list[list[float]]) -> bool:
+    # A finite sum settles it several times faster than a look at each entry.
+    return math.isfinite(sum(chain.from_iterable(rows))) or all(
+        map(math.isfinite, chain.from_iterable(rows))
+    )
 
 
 def row_sums(table: Table) -> Table:
@@ -147,7 +149,7 @@ def _read_rows(rows: list[Any], name: str, columns: Sequence[Any] = ()) -> Table
     if all(issubclass(kind, Real) for kind in kinds):
         try:
             table = rows if kinds == {float} else [[*map(float, row)] for row in rows]
-            if math.isfinite(sum(chain.from_iterable(table))):
+            if all_finite(table):
                 return table
         except OverflowError:
             pass

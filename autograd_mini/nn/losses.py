@@ -23,7 +23,10 @@ Loss = Callable[[Any, Any], Any]
 
 def squared_error(outputs: Any, targets: Any, margin: float = 0.0) -> Any:
     """½ Σ (output − target)². An output within `margin` of its target counts as no error."""
-    errors = [output - target for output, target in _pairs(_listed(outputs), _listed(targets))]
+    if type(outputs) is Value and type(targets) is float:  # the commonest case, and a hot one
+        errors = [outputs - targets]
+    else:
+        errors = [output - target for output, target in _pairs(_listed(outputs), _listed(targets))]
     if margin != 0:
         margin = finite("margin", margin, least=0)
         errors = [select(abs(error) <= margin, 0.0, error) for error in errors]

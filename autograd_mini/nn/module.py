@@ -57,7 +57,8 @@ class Module:
     def predict(self, rows: Any, *, jit: bool | None = None) -> list[Any]:
         """The outputs for each row as plain numbers: a float, or a list if there are several."""
         one_of("jit", jit, None, False, True)
-        return [_plain(self(row)) for row in data.each_row(data.read(rows, "rows"))]
+        rows = data.read(rows, "rows")
+        return [_plain(self(row)) for row in data.pick(rows, range(len(rows)))]
 
     def state_dict(self) -> dict[str, float]:
         return {name: parameter.data for name, parameter in self.named_parameters()}

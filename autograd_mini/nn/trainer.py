@@ -2,20 +2,21 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain
 from typing import Any
 
-from .. import ops
-from ..graph import UNREACHED
-from ..optim import Optimizer
-from ..value import Value, number_in
-from .data import Table, row_at
+from ..graph import sweep, topological_order
+from ..ops import dot
+from ..optim import Optimizer, Snapshot
+from ..value import node, number_in, split
+from .data import Table, all_finite, pick
 from .losses import Loss
 from .module import Module
 
 RUN_SECONDS = 0.05  # how long `run` keeps going before it lets the progress bar move
-CASES_PER_GRAPH = 8  # enough to share the cost of walking the weights, and a bound on memory
+CASES_PER_GRAPH = 32  # enough to share the cost of walking the weights, and a bound on memory
 
 _MASK = 2**64 - 1
 
@@ -72,7 +73,7 @@ class Trainer:
         for _ in range(epochs):
             start, recorded = self.optimizer.snapshot(), len(losses)
             try:
-                losses.append(self._epoch())
+                losses.append(self._epoch(start))
             except BaseException as error:
                 if len(losses) == recorded and not isinstance(error, DivergenceError):
                     self.optimizer.restore(start)
@@ -82,14 +83,13 @@ class Trainer:
 
     def evaluate(self, rows: Table, targets: Table) -> float:
         """The loss on other data, summed or averaged like the training loss."""
-        total = sum(number_in(self._case(rows, targets, index)) for index in range(len(rows)))
+        total = sum(map(number_in, self._losses(rows, targets, range(len(rows)))))
         return total / len(rows) if self.mean else total
 
-    def _epoch(self) -> float:
+    def _epoch(self, last_finite: Snapshot) -> float:
         order: Sequence[int] = range(len(self.rows))
         if self.batch_size < len(order):
-            seed, steps = self.seed, self.optimizer.steps
-            order = sorted(order, key=lambda index: shuffle_key(seed, steps, index))
+            order = sorted(order, key=partial(shuffle_key, self.seed, self.optimizer.steps))
         total = 0.0
         for start in range(0, len(order), self.batch_size):
             try:
@@ -98,36 +98,37 @@ class Trainer:
                 raise DivergenceError(warning) from warning
             if not math.isfinite(total):
                 raise DivergenceError(f"the loss became {total}")
-            self._step()
+            self.optimizer.step()
+            weights, state, _ = moved = self.optimizer.snapshot()
+            if not all_finite([weights, *state]):
+                self.optimizer.restore(last_finite)
+                raise DivergenceError("an update gave inf or NaN")
+            last_finite = moved
         return total / len(order) if self.mean else total
 
     def _backward(self, batch: Sequence[int]) -> float:
         """Leave the batch's gradient in `.grad`, and return its summed loss."""
         self.optimizer.zero_grad()
-        total = 0.0
+        total, share = 0.0, 1 / len(batch) if self.mean else 1.0
         for start in range(0, len(batch), CASES_PER_GRAPH):
-            cases = batch[start : start + CASES_PER_GRAPH]
-            loss: Any = ops.sum(*[self._case(self.rows, self.targets, index) for index in cases])
-            if isinstance(loss, Value):
-                loss.backward()
-            total += number_in(loss)
+            total += self._add_gradient(batch[start : start + CASES_PER_GRAPH], share)
             if not math.isfinite(total):
                 break
-            del loss  # free this graph before building the next
-        if self.mean:
-            for parameter in self.optimizer.parameters:
-                if parameter.grad is not UNREACHED:
-                    parameter.grad /= len(batch)
         return total
 
-    def _step(self) -> None:
-        before = self.optimizer.snapshot()
-        self.optimizer.step()
-        weights, state, _ = self.optimizer.snapshot()
-        if not all(map(math.isfinite, chain(weights, *state))):
-            self.optimizer.restore(before)
-            raise DivergenceError("an update gave inf or NaN")
+    def _add_gradient(self, cases: Sequence[int], share: float) -> float:
+        """(share × Σ losses).backward(), spelled out for speed. Returns Σ losses."""
+        losses, numbers = split([*self._losses(self.rows, self.targets, cases)])
+        total, count = sum(numbers), len(cases)
+        root = node(dot, share * total, losses, numbers, (None,) * count, (share,) * count)
+        walk = object()
+        for parameter in self.optimizer.parameters:  # they pass nothing on, so need no listing
+            parameter._walk = walk
+        sweep(topological_order([root], walk=walk), root)
+        return total
 
-    def _case(self, rows: Table, targets: Table, index: int) -> Any:
-        target = row_at(targets, index)
-        return self.loss(self.model(row_at(rows, index)), target[0] if len(target) == 1 else target)
+    def _losses(self, rows: Table, targets: Table, cases: Sequence[int]) -> Iterator[Any]:
+        outputs, wanted = map(self.model, pick(rows, cases)), pick(targets, cases)
+        return map(
+            self.loss, outputs, wanted if len(targets[0]) > 1 else chain.from_iterable(wanted)
+        )

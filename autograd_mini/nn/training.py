@@ -123,7 +123,7 @@ def _read(model: Module, loss: Loss, rows: Any, targets: Any, validation: Any) -
     cases = data.read_cases(rows, targets)
 
     def outputs() -> Any:
-        return model(data.row_at(cases[0], 0))
+        return model(*data.pick(cases[0], [0]))
 
     check_targets(loss, cases[1], "targets", outputs)
     if validation is None:
