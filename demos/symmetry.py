@@ -44,8 +44,8 @@ def main():
     model = train(options.seed)
     error, right = measure(model)
     print(f"Seed {options.seed}, after {SWEEPS:,} sweeps: E = {error:.4f}, {right}/64 right.")
-    print("The recipe solves about a quarter of seeds in that time; most others wait at E = 4.")
-    print("The default seed is the first that it solves. Try others with --seed.\n")
+    print("The recipe solves only about a quarter to a third of seeds in that time, and most of")
+    print("the rest wait at E = 4. The default is the first it solves: try others with --seed.\n")
 
     units = [unit for layer in model.layers for unit in layer.neurons]
     for (name, printed), unit in zip(PAPER.items(), units, strict=True):
