@@ -15,7 +15,7 @@ from .hinton import hinton
 from .network import network
 from .scene import DIRECTIONS
 from .steps import Step
-from .walkthrough import Walkthrough, check_size
+from .walkthrough import Walkthrough
 from .wiring import trace
 
 __all__ = ["Drawing", "Step", "Walkthrough", "draw", "explain"]
@@ -79,10 +79,7 @@ def explain(
         raise TypeError(
             f"explain takes one Value, such as a loss, got {type(result).__name__} {result!r:.60}"
         )
-    check_size(result)
-    return Walkthrough(
-        Flat([result], _parameters(parameters), gradients=False), direction, precision
-    )
+    return Walkthrough(result, _parameters(parameters), direction, precision)
 
 
 def _check_layout(direction: str, precision: int) -> None:

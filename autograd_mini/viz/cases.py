@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from .. import ops
+from . import text
 from .flat import Flat
 
 SUMS = {ops.add, ops.subtract, ops.sum, ops.mean}
@@ -16,8 +17,7 @@ class Cases:
     """A box, known by its last node, for each node that is left out or merely adds cases up."""
 
     heads: dict[int, int] = field(default_factory=dict)
-    left_out: dict[int, int] = field(default_factory=dict)  # how many cases each such box holds
-    noun: str = "term"
+    left_out: dict[int, str] = field(default_factory=dict)  # titles, such as "3 more cases"
 
 
 def find_cases(flat: Flat) -> Cases:
@@ -36,9 +36,8 @@ def find_cases(flat: Flat) -> Cases:
         group.sort(key=lambda members: (flat.faults.keys().isdisjoint(members), members[0]))
         if hidden := [index for members in group[1:] for index in members]:
             cases.heads |= dict.fromkeys(hidden, max(hidden))
-            cases.left_out[max(hidden)] = len(group) - 1
-            if any(map(flat.part, group[0])):
-                cases.noun = "case"
+            noun = "more case" if any(map(flat.part, group[0])) else "more term"
+            cases.left_out[max(hidden)] = text.count(len(group) - 1, noun)
     needed = {x for i, xs in enumerate(flat.operands) if i not in cases.heads for x in xs}
     for index, head in list(cases.heads.items()):
         for operand in flat.operands[index]:

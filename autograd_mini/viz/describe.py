@@ -118,7 +118,7 @@ class _Description:
         role = "result" if "result" in roles else roles.pop() if len(roles) == 1 else "inner"
         box = Box(role, text.count(len(exits), "Value" if role == "inner" else role), values)
         if head in cases.left_out:
-            box.name = text.count(cases.left_out[head], f"more {cases.noun}")
+            box.name = cases.left_out[head]
             if self.borrowed[head]:
                 box.remarks = [f"and {len(self.borrowed[head]):,} shared"]
         elif self.folding.detail == "layers" and (op := flat.nodes[head].op):
@@ -157,7 +157,7 @@ class _Description:
         boxes = f"{folding.boxes} boxes" if folding.boxes > 1 else "one box"
         notes = [f"Folded {len(self.flat.nodes):,} Values into {boxes}."]
         if cases.left_out:
-            notes[0] += f" Like {cases.noun}s are drawn once; gradients count them all."
+            notes[0] += " What repeats is drawn once; gradients count every repeat."
         if folding.detail in _FOLDS:
             notes.append(_FOLDS[folding.detail])
         if folding.opens_with:

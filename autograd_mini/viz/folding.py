@@ -15,7 +15,7 @@ BUDGET = 40  # boxes in a picture, unless more detail is asked for
 LIMIT = 500  # boxes in any picture
 ARROWS_PER_BOX = 2
 _COLUMNS = 12  # of a folded picture; with more, its text is too small on a slide
-_CROSSED = 6000  # columns crossed by all the arrows, which is what makes a layout slow
+_CROSSED = 2000  # columns crossed by all the arrows, which is what makes a layout slow
 _ARITHMETIC = SUMS | {ops.multiply, ops.divide, ops.negate, ops.identity, ops.power, ops.dot}
 _UNUSED, _SHARED = -1, -2
 
@@ -45,12 +45,12 @@ class Folding:
         }
 
     @cached_property
-    def depths(self) -> dict[int, int]:
-        """For each box, the number of arrows on the longest path to it."""
-        depths = dict.fromkeys(self.heads, 0)
-        for tail, head in sorted(self.links):
-            depths[head] = max(depths[head], depths[tail] + 1)
-        return depths
+    def columns(self) -> dict[int, int]:
+        """Roughly where each box will stand, counting back from the results."""
+        columns = dict.fromkeys(self.heads, 0)
+        for tail, head in sorted(self.links, reverse=True):
+            columns[tail] = max(columns[tail], columns[head] + 1)
+        return columns
 
     def fits(self, boxes: int) -> bool:
         if self.boxes > boxes:
@@ -58,18 +58,14 @@ class Folding:
         # Between two single Values there is an arrow for each edge, as in x × x.
         folded = {head for index, head in enumerate(self.heads) if head != index}
         arrows = [link for link in self.links if not folded.isdisjoint(link)]
-        for head in self.depths.keys() - folded:
+        for head in self.columns.keys() - folded:
             arrows += [(x, head) for x in self.flat.operands[head] if self.heads[x] not in folded]
-        crossed = sum(
-            self.depths[head] - self.depths[tail] for tail, head in arrows if tail in self._reused
-        )
+        crossed = sum(self.columns[tail] - self.columns[head] - 1 for tail, head in arrows)
         return len(arrows) <= ARROWS_PER_BOX * boxes and crossed <= _CROSSED
 
-    @cached_property
-    def _reused(self) -> set[int]:
-        """The boxes with several users. Any other is drawn beside its only user."""
-        user = dict(self.links)
-        return {tail for tail, head in self.links if user[tail] != head}
+
+def unfolded(flat: Flat) -> Folding:
+    return Folding(flat, "values", list(range(len(flat.nodes))))
 
 
 def fold(flat: Flat, detail: str) -> Folding:
@@ -93,13 +89,13 @@ def fold(flat: Flat, detail: str) -> Folding:
 
 def _is_readable(folding: Folding) -> bool:
     return folding.fits(BUDGET) and (
-        folding.boxes == len(folding.heads) or max(folding.depths.values()) < _COLUMNS
+        folding.boxes == len(folding.heads) or max(folding.columns.values()) < _COLUMNS
     )
 
 
 def _finest_first(flat: Flat) -> Iterator[Folding]:
     indices = range(len(flat.nodes))
-    yield Folding(flat, "values", list(indices))
+    yield unfolded(flat)
     cases = find_cases(flat)
     yield Folding(flat, "case", list(map(cases.heads.get, indices, indices)), cases)
     units = _units(flat, cases)

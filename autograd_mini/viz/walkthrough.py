@@ -3,6 +3,7 @@
 import html
 import json
 import os
+from collections.abc import Iterable
 from functools import cached_property
 from importlib import resources
 from pathlib import Path
@@ -15,20 +16,31 @@ from . import text
 from .describe import describe
 from .drawing import format_of
 from .flat import Flat
-from .folding import Folding
+from .folding import ARROWS_PER_BOX, unfolded
 from .stage import Look, Stage, heading
 from .steps import narrate
 
-MOST_VALUES, MOST_EDGES = 150, 300
+MOST_VALUES = 150
+MOST_EDGES = ARROWS_PER_BOX * MOST_VALUES
 
 
 class Walkthrough:
     """The forward pass, then the backward pass one edge at a time."""
 
-    def __init__(self, flat: Flat, direction: str, precision: int) -> None:
+    def __init__(
+        self, result: Value, parameters: Iterable[Value], direction: str, precision: int
+    ) -> None:
+        flat = Flat([result], parameters, gradients=False) if _is_small(result) else None
+        if flat is None or not unfolded(flat).fits(MOST_VALUES):
+            raise ValueError(
+                f"this graph is too large to step through: explain takes up to {MOST_VALUES} "
+                f"Values and {MOST_EDGES} edges, or fewer if the edges are long. Explain one case "
+                "or one unit, cut off earlier work with .detach(), or see the whole graph folded "
+                "with ag.draw(y)."
+            )
         self.steps = narrate(flat.nodes, precision)
         self._flat, self._direction, self._precision = flat, direction, precision
-        self._scene = describe(Folding(flat, "values", list(range(len(flat.nodes)))), precision)
+        self._scene = describe(unfolded(flat), precision)
         self._title = f"Backpropagation from {self._scene.boxes[len(flat.nodes) - 1].name}"
 
     @cached_property
@@ -118,8 +130,8 @@ class Walkthrough:
         return nodes
 
 
-def check_size(root: Value) -> None:
-    """Refuse a large graph after looking at no more of it than the limit."""
+def _is_small(root: Value) -> bool:
+    """Whether a graph is within the limits, found by looking at no more of it than that."""
     seen, waiting, edges = {root}, [root], 0
     while waiting:
         for operand in graph.inputs(waiting.pop())[0]:
@@ -128,8 +140,5 @@ def check_size(root: Value) -> None:
                 seen.add(operand)
                 waiting.append(operand)
             if len(seen) > MOST_VALUES or edges > MOST_EDGES:
-                raise ValueError(
-                    f"this graph is too large to step through: explain takes up to {MOST_VALUES} "
-                    f"Values and {MOST_EDGES} edges. Explain one case or one unit, cut off earlier "
-                    "work with .detach(), or see the whole graph folded with ag.draw(y)."
-                )
+                return False
+    return True

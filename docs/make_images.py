@@ -1,0 +1,90 @@
+"""Make the pictures in docs/images: python docs/make_images.py"""
+
+from pathlib import Path
+
+import autograd_mini as ag
+from autograd_mini import Value, nn, optim
+
+XOR = [([0, 0], 0), ([0, 1], 1), ([1, 0], 1), ([1, 1], 0)]
+
+
+def after_backward(y, **options):
+    y.backward()
+    return ag.draw(y, **options).svg
+
+
+def quick_start():
+    x = Value(2.0, label="x")
+    return after_backward((3 * x + 1).sigmoid().named("y"))
+
+
+def textbook():
+    a, b = Value(2, "a"), Value(1, "b")
+    return ((a + b).named("c") * (b + 1).named("d")).named("e")
+
+
+def neuron():
+    w1, x1, w2, x2 = Value(-3, "w1"), Value(2, "x1"), Value(1, "w2"), Value(0.5, "x2")
+    b = Value(6, "b")
+    z = ag.sum([(w1 * x1).named("p1"), (w2 * x2).named("p2"), b]).named("z")
+    return after_backward(z.tanh().named("y"), parameters=[w1, w2, b])
+
+
+def derivative():
+    x = Value(0.5, "x")
+    y = x.tanh().named("y")
+    [first] = ag.gradients(y, [x])
+    [second] = ag.gradients(first, [x])
+    return ag.draw(y, first.named("y′"), second.named("y″")).svg
+
+
+def xor_network():
+    return nn.MLP(2, [2, 1], init=nn.uniform(1), seed=0)
+
+
+def xor_case():
+    output = xor_network()([Value(1, "x0"), Value(0, "x1")])
+    return after_backward(nn.squared_error(output, 1).named("E"))
+
+
+def xor_loss():
+    model = xor_network()
+    errors = [nn.squared_error(model(row), target) for row, target in reversed(XOR)]
+    return after_backward(ag.sum(errors).named("E"))
+
+
+def ring():
+    """A 2-16-16-1 network, and 100 points to be sorted into those inside a circle and outside."""
+    rows = [[x / 4.5 - 1, y / 4.5 - 1] for x in range(10) for y in range(10)]
+    return nn.MLP(2, [16, 16, 1], "tanh", seed=0), rows, [x * x + y * y < 0.6 for x, y in rows]
+
+
+def layers():
+    model, rows, targets = ring()
+    errors = map(nn.squared_error, map(model, rows), targets)
+    return after_backward(ag.sum(errors).named("E"))
+
+
+def trained():
+    model, rows, targets = ring()
+    optimizer = optim.SGD(model.parameters(), lr=0.1, momentum=0.8)
+    nn.fit(model, rows, targets, optimizer=optimizer, epochs=25, batch_size=10, seed=0, jit=False)
+    return model
+
+
+PICTURES = {
+    "quick_start": quick_start,
+    "expression": lambda: after_backward(textbook()),
+    "neuron": neuron,
+    "derivative": derivative,
+    "xor_case": xor_case,
+    "xor_loss": xor_loss,
+    "layers": layers,
+    "network": lambda: ag.draw(trained()).svg,
+    "hinton": lambda: ag.draw(trained().layers[1], view="hinton").svg,
+    "step": lambda: ag.explain(textbook()).frames[7],
+}
+
+if __name__ == "__main__":
+    for name, make in PICTURES.items():
+        Path(__file__).with_name("images").joinpath(f"{name}.svg").write_text(make(), "utf-8")
