@@ -77,6 +77,13 @@ def edited(*keys, to):
     return json.dumps(content).encode()
 
 
+def test_counts_may_be_rewritten_with_a_point(path):
+    path.write_text(json.dumps(json.loads(FIXTURE.read_bytes(), parse_int=float)))
+    model, optimizer = fresh()
+    nn.load(path, model, optimizer)
+    assert repr(optimizer.steps) == "1200"
+
+
 LAST = "layers[1].neurons[0].b"
 BAD_FILES = {
     "empty": (b"", "cut short"),

@@ -227,6 +227,13 @@ def test_ctrl_c_anywhere_leaves_a_run_that_resumes_exactly():
     assert line > 200
 
 
+def test_an_error_in_a_users_loss_is_raised_and_undoes_the_epoch():
+    (model, optimizer), weights = fresh(), iter([1.0] * 100)
+    with pytest.raises(RuntimeError, match="StopIteration"):
+        train(model, optimizer, 5, loss=lambda y, target: next(weights) * y, batch_size=10)
+    assert optimizer.steps == 7
+
+
 def test_the_interrupt_carries_the_history():
     def interrupt(history):
         if history.epochs == 2:

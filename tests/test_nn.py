@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import sys
 from collections import deque
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -109,6 +110,8 @@ def test_the_wrong_number_of_inputs_names_both(model, count):
         (lambda: nn.Neuron(2, init=nn.xavier), TypeError, r"nn.xavier\(\)"),
         (lambda: nn.Neuron(2, init=lambda *_: [1, 2]), ValueError, "2 weights and a bias"),
         (lambda: nn.Neuron(2, seed=0.5), TypeError, "seed"),
+        (lambda: nn.Neuron(2)({0: 5, 1: 6}), ValueError, "list of numbers"),
+        (lambda: nn.Neuron(2).predict([0, 1]), ValueError, "list of cases"),
         (lambda: nn.uniform(-1), ValueError, "at least 0"),
         (lambda: nn.constant(math.nan), ValueError, "finite"),
         (lambda: nn.Module()([1]), NotImplementedError, "forward"),
@@ -137,6 +140,7 @@ def test_seeds_repeat_and_leave_global_randomness_alone():
         ({"activation": "tanh"}, 2 / 150, math.sqrt(6 / 150)),
         ({"activation": "relu"}, 2 / 100, math.inf),
         ({"activation": ag.relu}, 2 / 100, math.inf),
+        ({"activation": Value.relu}, 2 / 100, math.inf),
     ],
 )
 def test_starting_weights_have_the_published_spread(options, variance, limit):
@@ -169,6 +173,20 @@ def test_every_part_has_its_own_label(model):
             [total] = node.operands
             assert (node.label.kind, total.label.kind) == ("output", "sum")
             assert node.label.unit == total.label.unit == total.operands[0].label.unit
+
+
+def test_dataclasses_can_be_modules_and_can_hold_weights():
+    @dataclass
+    class Scale:
+        gain: Value
+
+    @dataclass
+    class Pair(nn.Module):
+        unit: nn.Neuron
+        scale: Scale
+
+    model = Pair(nn.Neuron(1), Scale(Value(1.0)))
+    assert [weight.label for weight in model.parameters()] == ["unit.w0", "unit.b", "scale.gain"]
 
 
 def test_label_texts():

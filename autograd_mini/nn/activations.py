@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import functions, ops
+from ..value import Value
 from .initialisers import Initialiser, he, xavier
 
 Activation = Callable[[Any], Any]
@@ -25,11 +26,12 @@ ACTIVATIONS: dict[str, Activation] = {
 
 
 def resolve(activation: str | Activation) -> Activation:
-    if callable(activation):
-        return activation
+    if callable(activation):  # a method such as Value.relu stands for the function of that name
+        names = [name for name in ACTIVATIONS if getattr(Value, name, None) is activation]
+        return ACTIVATIONS[names[0]] if names else activation
     if not isinstance(activation, str) or activation.lower() not in ACTIVATIONS:
-        names = ", ".join(map(repr, ACTIVATIONS))
-        raise ValueError(f"an activation is a function or one of {names}; got {activation!r}")
+        known = ", ".join(map(repr, ACTIVATIONS))
+        raise ValueError(f"an activation is a function or one of {known}; got {activation!r}")
     return ACTIVATIONS[activation.lower()]
 
 

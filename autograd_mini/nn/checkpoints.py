@@ -76,11 +76,11 @@ def _parse(raw: bytes) -> Any:
         raise ValueError(f"it is cut short, damaged or not JSON ({error})") from None
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise ValueError(f"it is not an {FORMAT}")
-    version = content.get("version")
-    if type(version) is int and version > VERSION:
-        raise ValueError(f"its version is {version}, newer than {VERSION}: upgrade autograd_mini")
-    if type(version) is not int or version != VERSION:
-        raise ValueError(f"its version is {version!r:.60}, which is not a known one")
+    if (version := _count(content.get("version"), "its version")) != VERSION:
+        advice = (
+            "a newer one: upgrade autograd_mini" if version > VERSION else "which never existed"
+        )
+        raise ValueError(f"its version is {version}, {advice}")
     return content
 
 
@@ -102,8 +102,6 @@ def _read_optimizer(
     data.require_names("optimiser's fields", saved, ["type", "steps", "settings", "state"])
     if saved["type"] != type(optimizer).__name__:
         raise ValueError(f"its optimiser is {saved['type']!r:.60}, not {type(optimizer).__name__}")
-    if type(steps := saved["steps"]) is not int or not 0 <= steps <= 2**53:
-        raise ValueError(f"steps is {steps!r:.60}, but must be a count of updates")
     data.require_names("optimiser's settings", saved["settings"], optimizer.settings())
     settings = {
         name: optimizer.checked(name, data.number(setting, name))
@@ -117,7 +115,13 @@ def _read_optimizer(
         if not isinstance(entries, list) or len(entries) != optimizer.state_size:
             raise ValueError(f"{where} must be a list of {optimizer.state_size} number(s)")
         state.append([data.number(entry, where) for entry in entries])
-    return settings, state, steps
+    return settings, state, _count(saved["steps"], "steps")
+
+
+def _count(item: Any, name: str) -> int:
+    if type(item) not in (int, float) or not 0 <= item <= 2**53 or item % 1:
+        raise ValueError(f"{name} is {item!r:.60}, but must be a whole number from 0")
+    return int(item)
 
 
 def _names(model: Module, optimizer: Optimizer) -> list[str]:

@@ -160,8 +160,12 @@ def _read_rows(rows: list[Any], name: str, columns: Sequence[Any] = ()) -> Table
 
 
 def is_sequence(item: Any) -> bool:
-    unordered_or_text = isinstance(item, (Mapping, Set, str, bytes))
-    return isinstance(item, Iterable) and not unordered_or_text and getattr(item, "ndim", 1) > 0
+    """Whether iterating gives entries in order: not keys, characters or a lone number's error."""
+    return (
+        hasattr(item, "__iter__")
+        and getattr(item, "ndim", 1) > 0
+        and not isinstance(item, (dict, Mapping, Set, str, bytes))
+    )
 
 
 def _place(name: str, row: int, column: int, columns: Sequence[Any]) -> str:

@@ -8,9 +8,10 @@ from typing import Any
 from ..functions import dots
 from ..names import Part
 from ..ops import Op
-from ..value import Value, node
+from ..value import Value
 from .activations import Activation, name_of, resolve, suitable_start
 from .arguments import finite, whole
+from .data import is_sequence
 from .initialisers import Initialiser, constant, he, uniform, xavier
 from .module import Module, label_parameter
 
@@ -88,7 +89,7 @@ class Layer(Module):
         if len(rows) == len(self.neurons):
             outputs = _fire(self.neurons, rows, inputs)
         else:  # a user's own unit has a forward pass of its own
-            inputs = list(inputs) if isinstance(inputs, Iterable) else inputs
+            inputs = list(inputs) if is_sequence(inputs) else inputs
             outputs = [neuron(inputs) for neuron in self.neurons]
         return outputs[0] if len(outputs) == 1 else outputs
 
@@ -158,19 +159,20 @@ class MLP(Module):
 
 def _fire(neurons: Sequence[Neuron], rows: list[tuple[Value, ...]], inputs: Any) -> list[Value]:
     """Each neuron's output, given its row of weights. A bias is the weight from a constant 1."""
-    xs = (*inputs, 1.0) if type(inputs) is list or isinstance(inputs, Iterable) else (inputs, 1.0)
+    xs = (*inputs, 1.0) if type(inputs) in (list, tuple) or is_sequence(inputs) else (inputs, 1.0)
     if len(xs) != len(rows[0]):
         raise ValueError(
             f"unit {neurons[0]._output_label} takes {len(rows[0]) - 1} input(s), got {len(xs) - 1}"
+            + (". One case is a list of numbers, and data is a list of cases." * (len(xs) == 2))
         )
     outputs = []
     for neuron, total in zip(neurons, dots(rows, xs)):  # noqa: B905
         if type(total) is not Value:  # every weight was fixed as a plain number
             total = Value(total)
         total.label = neuron._sum_label
-        activation, x = neuron._activation, total._data
+        activation = neuron._activation
         if type(activation) is Op:  # the same as calling it, without the dispatch
-            output = node(activation, activation.evaluate((x,)), total, x, None, None)
+            output = total._record(activation, (total,))
         elif not isinstance(output := activation(total), Value):
             output = Value(output)
         output.label = neuron._output_label

@@ -123,7 +123,7 @@ def _scores(outputs: Any) -> list[Any]:
 def _listed(items: Any) -> list[Any]:
     if type(items) is Value or type(items) is float:
         return [items]
-    if not isinstance(items, Iterable) or getattr(items, "shape", None) == ():
+    if type(items) is not list and not data.is_sequence(items):
         items = [items]
     return [item if isinstance(item, Value) else to_float(item) for item in items]
 

@@ -5,11 +5,14 @@ from __future__ import annotations
 import functools
 from collections import deque
 from collections.abc import Mapping
+from dataclasses import is_dataclass
 from itertools import product
+from types import SimpleNamespace
 from typing import Any
 
 from ..graph import UNREACHED
 from ..names import Part
+from ..ops import Op
 from ..value import Value, number_in
 from . import data
 from .arguments import one_of
@@ -18,7 +21,8 @@ from .arguments import one_of
 class Module:
     """Subclass this, keep Values and other Modules in attributes, and define `forward`.
 
-    Lists, tuples, dicts and object arrays are searched too. Every leaf Value found is a parameter.
+    Lists, tuples, dicts, dataclasses and object arrays are searched too. Every leaf Value found
+    is a parameter.
     """
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -31,6 +35,9 @@ class Module:
                 self.relabel()
 
             cls.__init__ = build_and_label  # type: ignore[method-assign, assignment]
+
+    def __post_init__(self) -> None:  # a dataclass writes its own __init__, which calls this
+        self.relabel()
 
     def forward(self, *inputs: Any, **options: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} needs a forward(self, inputs) method")
@@ -113,7 +120,7 @@ def _find(root: Module, seen: set[int], deep: bool) -> list[tuple[str, Any, Any]
             elif (inside := _contents(item)) is not None and id(item) not in seen:
                 seen.add(id(item))
                 if deep or not isinstance(item, Module):
-                    dot = "." if isinstance(item, Module) else ""
+                    dot = "." if _has_attributes(item) else ""
                     stack.append((_name(path, key) + dot, iter(inside)))
                     break
                 found.append((path, key, item))
@@ -125,7 +132,9 @@ def _find(root: Module, seen: set[int], deep: bool) -> list[tuple[str, Any, Any]
 def _contents(item: Any) -> Any:
     if isinstance(item, (list, tuple, deque)):
         return enumerate(item)
-    if isinstance(item, Module):
+    if type(item) is Part or type(item) is Op:  # every neuron holds these, so rule them out early
+        return None
+    if _has_attributes(item):
         return vars(item).items()
     if isinstance(item, dict):
         return item.items()
@@ -134,12 +143,18 @@ def _contents(item: Any) -> Any:
     return None
 
 
+def _has_attributes(item: Any) -> bool:
+    return isinstance(item, (Module, SimpleNamespace)) or (
+        is_dataclass(type(item)) and hasattr(item, "__dict__")
+    )
+
+
 def _name(path: str, key: Any) -> str:
     """The path one step on. A path that ends in a dot is waiting for an attribute's name."""
     return f"{path}{key}".lstrip(".") if path.endswith(".") else f"{path}[{key!r}]"
 
 
 def _plain(outputs: Any) -> Any:
-    if isinstance(outputs, Value) or not data.is_sequence(outputs):
+    if not data.is_sequence(outputs):
         return number_in(outputs)
     return [_plain(output) for output in outputs]

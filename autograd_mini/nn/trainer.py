@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import chain
 from typing import Any
 
 from ..graph import sweep, topological_order
@@ -128,7 +127,6 @@ class Trainer:
         return total
 
     def _losses(self, rows: Table, targets: Table, cases: Sequence[int]) -> Iterator[Any]:
-        outputs, wanted = map(self.model, pick(rows, cases)), pick(targets, cases)
-        return map(
-            self.loss, outputs, wanted if len(targets[0]) > 1 else chain.from_iterable(wanted)
-        )
+        model, loss = self.model, self.loss
+        for row, target in zip(pick(rows, cases), pick(targets, cases), strict=True):
+            yield loss(model(row), target[0] if len(target) == 1 else target)
