@@ -1,0 +1,135 @@
+"""Run a function once on ordinary Values, and keep what it did as a program."""
+
+import operator
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, NoReturn, cast
+
+from ..graph import inputs, topological_order
+from ..ops import Op
+from ..value import Value, observer, tick
+from .program import ALL, ANY, DETACH, EQUAL, RELATIONS, UNEQUAL, Program
+
+LIMIT = 1_000_000  # operands in one trace
+
+ADVICE = {
+    "reading .data": "Keep working with the Value: compare it (x > 0), pass it to ag functions, "
+    "use x.detach() to stop a gradient, or return it.",
+    "setting .data": "Return the new number, and assign it outside.",
+    "backward()": "Return ag.gradients(y, xs), or compile ag.value_and_grad(f).",
+}
+
+
+class TooLarge(ValueError):
+    def __init__(self) -> None:
+        super().__init__(
+            f"too large to compile: the limit is {LIMIT:,} operands in one trace. Compile one step "
+            "of a long loop, or one case with ag.jit(ag.vmap(f)), rather than the whole."
+        )
+
+
+class Condition(Value):
+    """What a comparison gives while tracing: 1 or 0, to be worked out again on every call."""
+
+    __slots__ = ()
+
+    def __and__(self, other: Any) -> "Condition":
+        return _condition(ALL, self, other)
+
+    def __or__(self, other: Any) -> "Condition":
+        return _condition(ANY, self, other)
+
+    __rand__, __ror__ = __and__, __or__
+
+
+class Whole(Value):
+    """An int argument. Using it to count or to index makes the trace hold for that int only."""
+
+    __slots__ = ()
+
+    def __index__(self) -> int:
+        bool(self == self._data)
+        return int(self._data)
+
+    __int__ = __index__
+
+
+def _condition(op: Op, *operands: Any) -> Condition:
+    result = op(*operands)
+    result.__class__ = Condition
+    return cast(Condition, result)
+
+
+class _Observer:
+    """Hears from Value whenever a number is about to leave the graph."""
+
+    def __init__(self) -> None:
+        self.guards: list[Value] = []
+
+    def compare(self, relation: Callable[[Any, Any], bool], a: Value, b: Any) -> Any:
+        return _condition(RELATIONS[relation], a, b)
+
+    def branch(self, value: Value) -> None:
+        self.guards.append((UNEQUAL if value._data != 0 else EQUAL)(value, 0.0))
+
+    def detach(self, value: Value) -> Value:
+        return DETACH(value)
+
+    def refuse(self, action: str) -> NoReturn:
+        raise TypeError(
+            f"{action} is not possible in compiled code, which would see only the number from the "
+            f"first call. {ADVICE[action]}"
+        )
+
+
+class Trace(NamedTuple):
+    program: Program  # its inputs are the arguments, then the captured Values
+    captured: list[Value]
+    results: Sequence[Value | float]
+
+
+read = operator.attrgetter("_data")
+
+
+def trace(run: Callable[[], Sequence[Value | float]], arguments: Sequence[Value]) -> Trace:
+    """Record `run()`, which computes its results from `arguments` and the Values it captures."""
+    watching, start = _Observer(), tick()
+    token = observer.set(watching)
+    # Tracing works out slopes on both sides of each choice, and the side not taken may be NaN.
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        try:
+            results = run()
+        finally:
+            observer.reset(token)
+        roots = [result for result in results if isinstance(result, Value)]
+        order = topological_order([*watching.guards, *roots], since=start)
+        if sum([len(x._first) * 2 if type(x._first) is tuple else 2 for x in order]) > LIMIT:
+            raise TooLarge
+        given = set(arguments)
+        # A labelled leaf made during the run may be a weight that a model creates on first use.
+        captured = [
+            node
+            for node in order
+            if (node._born < start or (node.op is None and node.label)) and node not in given
+        ]
+        program = _flatten(order, [*arguments, *captured], results, watching.guards)
+    return Trace(program, captured, results)
+
+
+def _flatten(
+    order: list[Value], given: list[Value], results: Sequence[Value | float], guards: list[Value]
+) -> Program:
+    program = Program([str(x.label or f"input{i}") for i, x in enumerate(given)])
+    places = {node: index for index, node in enumerate(given)}
+    for node in order:
+        if node in places:
+            continue
+        if node.op is None:
+            places[node] = program.constant(node._data)
+            continue
+        pairs = zip(*inputs(node), strict=True)
+        operands = [program.constant(number) if x is None else places[x] for x, number in pairs]
+        places[node] = program.add(node.op, tuple(operands))
+    program.outputs = [places[y] if isinstance(y, Value) else program.constant(y) for y in results]
+    program.guard = program.add(ALL, tuple(dict.fromkeys(places[guard] for guard in guards)))
+    return program
