@@ -7,23 +7,36 @@ import math
 import numbers
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import copysign, inf, isfinite, isinf, isnan, nan
 from typing import Any
 
 
 def is_real(number: Any) -> bool:
     # NumPy's booleans and zero-dimensional arrays are not registered as numbers.Real.
-    return isinstance(number, numbers.Real) or (
+    return isinstance(number, (float, int, numbers.Real)) or (
         getattr(number, "shape", None) == () and isinstance(number.item(), numbers.Real)
     )
 
 
+def is_array(item: Any) -> bool:
+    numpy = sys.modules.get("numpy")  # no array can exist until the user has imported it
+    return numpy is not None and isinstance(item, numpy.ndarray)
+
+
+def elementwise(function: Callable[..., Any], operands: Sequence[Any]) -> Any:
+    """Broadcast a function of scalars over NumPy arrays, of numbers or of Values."""
+    numpy = sys.modules["numpy"]
+    arrays = numpy.broadcast_arrays(*operands)
+    cases = zip(*[array.ravel().tolist() for array in arrays], strict=True)
+    return numpy.array([function(*case) for case in cases]).reshape(arrays[0].shape)[()]
+
+
 def to_float(number: Any) -> float:
-    if not isinstance(number, (float, int)) and not is_real(number):
+    if type(number) is not int and not is_real(number):
         raise TypeError(
             f"expected a real number, got {type(number).__name__} {number!r:.60}. "
-            "Convert text with float(), and handle a list or an array one number at a time."
+            "Convert text with float(), and handle a list one number at a time."
         )
     try:
         return float(number)

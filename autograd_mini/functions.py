@@ -1,11 +1,12 @@
 """The functions that take lists or need their arguments checked. The rest are rows of `ops`."""
 
 from collections.abc import Iterable, Sequence
+from math import isfinite
 from operator import mul
 from typing import Any
 
 from . import ops
-from .value import Value, node, split
+from .value import Value, node, number_in, split
 
 Number = Value | float
 _builtin_sum = sum
@@ -44,7 +45,6 @@ def dot(ws: Iterable[Number], xs: Iterable[Number]) -> Any:
 def dots(rows: Iterable[tuple[Any, ...]], xs: Sequence[Number]) -> list[Any]:
     """`dot(row, xs)` for each row. Faster than separate calls, since xs is read only once."""
     x_nodes, x_numbers = split(xs)
-    constant = all(x is None for x in x_nodes)
     results: list[Number] = []
     for row in rows:
         if len(row) != len(xs):
@@ -55,9 +55,9 @@ def dots(rows: Iterable[tuple[Any, ...]], xs: Sequence[Number]) -> list[Any]:
             row, numbers = split(row)
             has_values = any(weight is not None for weight in row)
         data = _builtin_sum(map(mul, numbers, x_numbers), 0.0)
-        if data - data:  # inf or NaN: let the table's row give its warning
+        if not isfinite(data):  # let the table's row give its warning
             ops.dot.evaluate(numbers + x_numbers)
-        if has_values or not constant:
+        if has_values or any(x is not None for x in x_nodes):
             results.append(node(ops.dot, data, row, numbers, x_nodes, x_numbers))
         else:
             results.append(data)
@@ -73,7 +73,7 @@ def clamp(x: Number, lo: Number, hi: Number) -> Any:
     """x, held between lo and hi. At a bound or beyond it, the gradient goes to that bound."""
     result = ops.clamp(x, lo, hi)
     if lo > hi:
-        raise ValueError(f"clamp needs lo <= hi, got lo={lo:g} and hi={hi:g}")
+        raise ValueError(f"clamp needs lo <= hi, got lo={number_in(lo)} and hi={number_in(hi)}")
     return result
 
 

@@ -30,24 +30,26 @@ def topological_order(roots: Iterable[Value], since: int = 0, walk: object = Non
     with _walking:
         while stack:
             node = stack.pop()
-            if node is None:  # the node below has had all its operands listed
+            if node is None:  # a marker: the node below it has had all its operands listed
                 order.append(stack.pop())
             elif node._walk is not walk:
                 node._walk = walk
-                stack.append(node)
-                stack.append(None)
-                if node._born < since:
-                    continue
                 first, second = node._first, node._second
-                if type(first) is tuple:
+                if node._born < since:
+                    order.append(node)
+                elif type(first) is tuple:
+                    stack += node, None
                     for operand in (first + second)[::-1]:
                         if operand is not None and operand._walk is not walk:
                             stack.append(operand)
-                    continue
-                if second is not None and second._walk is not walk:
-                    stack.append(second)
-                if first is not None and first._walk is not walk:
-                    stack.append(first)
+                elif second is not None and second._walk is not walk:
+                    stack += node, None, second
+                    if first is not None and first._walk is not walk:
+                        stack.append(first)
+                elif first is not None and first._walk is not walk:
+                    stack += node, None, first
+                else:
+                    order.append(node)
     return order
 
 
@@ -91,8 +93,9 @@ def sweep(order: Sequence[Value], root: Value) -> None:
         gradient = node.grad
         if gradient is UNREACHED:
             continue
-        op, first, second = node.op, node._first, node._second
-        # The three commonest operations are pass_back written out, which is several times faster.
+        op: Any = node.op
+        first, second = node._first, node._second
+        # Every branch does what pass_back(node) would. Spelling them out is several times faster.
         if op is add:
             if first is not None:
                 first.grad = gradient if first.grad is UNREACHED else first.grad + gradient
@@ -107,5 +110,17 @@ def sweep(order: Sequence[Value], root: Value) -> None:
             for operand, slope in zip(first + second, node._second_data + node._first_data):  # noqa: B905
                 if operand is not None:
                     operand.grad += slope * gradient
-        elif op is not None:
+        elif op is None:
+            continue
+        elif node._second_data is None:
+            slope = op.partials[0](node._data, node._first_data)
+            first.grad += slope * gradient
+        elif type(first) is tuple or op.chooses:
             pass_back(node)
+        else:
+            if first is not None:
+                slope = op.partials[0](node._data, node._first_data, node._second_data)
+                first.grad += slope * gradient
+            if second is not None:
+                slope = op.partials[1](node._data, node._first_data, node._second_data)
+                second.grad += slope * gradient

@@ -39,7 +39,7 @@ class Op:
             result = math.inf
         except (ValueError, ZeroDivisionError):
             result = math.nan
-        if result - result:  # true only of inf and NaN
+        if not math.isfinite(result):
             floats.report(self.name, operands, result)
         return result
 
@@ -60,15 +60,20 @@ class Op:
     @overload
     def __call__(self, *operands: Value | float) -> Value | float: ...
     def __call__(self, *operands: Any) -> Any:
-        if isinstance(self.partials, tuple) and len(operands) != len(self.partials):
-            raise TypeError(f"{self} takes {len(self.partials)} operand(s), got {len(operands)}")
-        for operand in operands:
-            if type(operand) is not float:
-                if hasattr(operand, "_record"):
-                    return operand._record(self, operands)
-                if not any(hasattr(other, "_record") for other in operands):
-                    return self.evaluate([floats.to_float(other) for other in operands])
-        return self.evaluate(operands)
+        rules, all_floats = self.partials, True
+        if type(rules) is tuple and len(operands) != len(rules):
+            raise TypeError(f"{self} takes {len(rules)} operand(s), got {len(operands)}")
+        try:
+            for operand in operands:
+                if type(operand) is not float:
+                    if hasattr(operand, "_record"):  # a Value
+                        return operand._record(self, operands)
+                    all_floats = False
+            return self.evaluate(operands if all_floats else [*map(floats.to_float, operands)])
+        except TypeError:
+            if type(rules) is not tuple or not any(map(floats.is_array, operands)):
+                raise
+        return floats.elementwise(self, operands)
 
     def __repr__(self) -> str:
         return self.name
@@ -79,8 +84,12 @@ def select(condition: Any, a: Any, b: Any) -> Any:
     return a if condition is True else b if condition is False else where(condition, a, b)
 
 
+# Here b × a^(b - 1) is safe as it stands: b - 1 is exact, and b cannot undo an overflow.
+_EASY_POWERS = {half / 2 for half in range(-16, 17)} - {-0.5}
+
+
 def _power_slope(y: Any, a: Any, b: Any) -> Any:
-    if isinstance(b, float) and abs(b) <= 8 and (2 * b).is_integer():  # b - 1 is exact
+    if isinstance(b, float) and b in _EASY_POWERS:
         return b if b in (0, 1) else b * (a if b == 2 else power(a, b - 1))
     return scaled_power(b, a, b, 1.0)
 
@@ -91,12 +100,6 @@ def _log_of_base(a: Any, b: Any) -> Any:
 
 def _share(own: Any, other: Any, wins: Any) -> Any:
     return select(own == other, 0.5, select(wins | (own != own), 1.0, 0.0))
-
-
-def _clamp_partials(y: Any, x: Any, low: Any, high: Any) -> list[Any]:
-    at_low = select(x <= low, 1.0, 0.0)
-    at_high = select((x > low) & (x >= high), 1.0, 0.0)
-    return [1 - at_low - at_high, at_low, at_high]
 
 
 def exponentials(xs: Sequence[Any]) -> tuple[Any, list[Any], Any]:
@@ -174,10 +177,13 @@ maximum: Op = Op("maximum", floats.maximum,
 minimum: Op = Op("minimum", floats.minimum,
     (lambda y, a, b: _share(a, b, a < b), lambda y, a, b: _share(b, a, b < a)), chooses=True)
 clamp: Op = Op("clamp", lambda x, low, high: floats.minimum(floats.maximum(x, low), high),
-    _clamp_partials, chooses=True)
-where: Op = Op("where", lambda condition, a, b: a if condition else b,
-    lambda y, test, a, b: [0.0, select(test != 0, 1.0, 0.0), select(test != 0, 0.0, 1.0)],
-    chooses=True)
+    (lambda y, x, low, high: select((x <= low) | (x >= high), 0.0, 1.0),
+     lambda y, x, low, high: select(x <= low, 1.0, 0.0),
+     lambda y, x, low, high: select((x > low) & (x >= high), 1.0, 0.0)), chooses=True)
+where: Op = Op("where", lambda test, a, b: a if test else b,
+    (lambda y, test, a, b: 0.0,
+     lambda y, test, a, b: select(test != 0, 1.0, 0.0),
+     lambda y, test, a, b: select(test != 0, 0.0, 1.0)), chooses=True)
 
 # Any number of operands. Those of dot are all the weights, then all the inputs.
 sum: Op = Op("sum", lambda *xs: builtins.sum(xs, 0.0), lambda y, *xs: [1.0] * len(xs))

@@ -2,17 +2,20 @@
 
 import sys
 from collections.abc import Container, Iterable, Sequence
+from itertools import starmap
+from math import inf, isfinite
 from typing import Any
 
 from . import ops
 from .functions import dot
 from .graph import inputs, topological_order
-from .ops import select
 from .value import Value, node, observer, tick
 
 # One use of the chain rule, slope × derivative, and whether its edge was chosen. That is simply
 # True unless the compiler is tracing, when it can be a condition to be settled at run time.
 Term = tuple[Any, Any, Any]
+
+_TINY = sys.float_info.min
 
 
 def gradients(y: Value, xs: Iterable[Value]) -> list[Value]:
@@ -37,17 +40,36 @@ def gradients(y: Value, xs: Iterable[Value]) -> list[Value]:
 def reverse(order: Sequence[Value], y: Value, xs: Sequence[Value]) -> list[Value]:
     """Reverse mode over the nodes in `order`: dy/dx for each x."""
     start = tick()
-    wanted = set(xs)
-    for value in order:
-        if not wanted.isdisjoint(inputs(value)[0]):
-            wanted.add(value)
-    terms: dict[Value, list[Term]] = {y: [(1.0, 1.0, True)]}
+    # The terms that have arrived at each node that needs a derivative.
+    terms: dict[Value, list[Term]] = _dependents(order, xs)
+    terms[y] = [(1.0, 1.0, True)]
     totals = {}
     for value in reversed(order):
-        if value in terms:
-            totals[value], reached = _total(terms.pop(value), start)
-            for operand, slope, chosen in _edges(value, wanted):
-                terms.setdefault(operand, []).append((slope, totals[value], _both(reached, chosen)))
+        arrived = terms.pop(value, None)
+        if not arrived:
+            continue
+        slope, total, reached = arrived[0]
+        if len(arrived) > 1 or reached is not True:
+            total, reached = _total(arrived, start)
+        elif type(slope) is not float or slope != 1.0:
+            total = _times(slope, total, start)
+        totals[value] = total
+        op: Any = value.op
+        first, second, a, b = value._first, value._second, value._first_data, value._second_data
+        if op is None or op.chooses or type(first) is tuple:
+            for operand, slope, chosen in _edges(value, terms):
+                terms[operand].append((slope, total, _both(reached, chosen)))
+            continue
+        # The same for one or two operands, spelled out, which doubles the speed of the sweep.
+        if first is not None:
+            a = first if first._data is a else _as_recorded(first, a)
+        if second is not None:
+            b = second if second._data is b else _as_recorded(second, b)
+        if first in terms:
+            slope = op.partials[0](value, a) if b is None else op.partials[0](value, a, b)
+            terms[first].append((slope, total, reached))
+        if second in terms:
+            terms[second].append((op.partials[1](value, a, b), total, reached))
     return [_fresh(totals.get(x, 0.0), start) for x in xs]
 
 
@@ -55,14 +77,20 @@ def forward(order: Sequence[Value], tangents: dict[Value, Any], ys: Sequence[Val
     """Forward mode over the nodes in `order`: how fast each y moves when the given nodes do."""
     start = tick()
     totals = {x: (rate, _moves(rate)) for x, rate in tangents.items() if _moves(rate) is not False}
-    for value in order:
-        if value not in tangents:
-            terms = [
-                (slope, totals[operand][0], _both(totals[operand][1], chosen))
-                for operand, slope, chosen in _edges(value, totals)
-            ]
-            if terms:
-                totals[value] = _total(terms, start)
+    # Look back from ys first, so that a branch not chosen costs nothing and warns of nothing.
+    wanted, used, steps = _dependents(order, totals), set(ys), []
+    for value in reversed(order):
+        if value in used and value not in tangents:
+            steps.append((value, edges := _edges(value, wanted)))
+            used.update([edge[0] for edge in edges])
+    for value, edges in reversed(steps):
+        terms = []
+        for operand, slope, chosen in edges:
+            if operand in totals:
+                rate, moves = totals[operand]
+                terms.append((slope, rate, _both(moves, chosen)))
+        if terms:
+            totals[value] = _total(terms, start)
     return [_fresh(totals[y][0] if y in totals else 0.0, start) for y in ys]
 
 
@@ -77,21 +105,35 @@ def _moves(rate: Any) -> Any:
     return rate != 0 if is_number else True
 
 
+def _dependents(order: Sequence[Value], xs: Iterable[Value]) -> dict[Value, list[Term]]:
+    """The xs and every node computed from them. No other node needs a derivative."""
+    found: dict[Value, list[Term]] = {x: [] for x in xs}
+    for value in order:
+        if type(value._first) is tuple:
+            if not found.keys().isdisjoint(value._first + value._second):
+                found[value] = []
+        elif value._first in found or value._second in found:
+            found[value] = []
+    return found
+
+
 def _edges(value: Value, wanted: Container[Value]) -> list[tuple[Value, Any, Any]]:
     """The operand, local slope and chosen-ness of each edge that leads to a wanted node."""
     operands, numbers = inputs(value)
     targets = [operand if operand in wanted else None for operand in operands]
     if value.op is None or all(target is None for target in targets):
         return []
-    recorded = [
-        number if x is None else x if x._data is number or x._data == number else alias(x, number)
-        for x, number in zip(operands, numbers, strict=True)
-    ]
-    slopes = value.op.slopes(value, recorded, targets)
+    slopes = value.op.slopes(value, tuple(map(_as_recorded, operands, numbers)), targets)
     if not value.op.chooses:
         return [(operand, slope, True) for _, operand, slope in slopes]
     edges = [(operand, slope, slope != 0) for _, operand, slope in slopes]
     return [edge for edge in edges if edge[2] is not False]
+
+
+def _as_recorded(operand: Value | None, number: float) -> Value | float:
+    if operand is None:
+        return number
+    return operand if operand._data is number or operand._data == number else alias(operand, number)
 
 
 def _both(a: Any, b: Any) -> Any:
@@ -101,17 +143,19 @@ def _both(a: Any, b: Any) -> Any:
 def _total(terms: list[Term], start: int) -> tuple[Any, Any]:
     """The sum of the terms in as few nodes as we can, and whether any of them was chosen."""
     reached = terms[0][2]
-    for _, _, chosen in terms[1:]:
-        if reached is not True and chosen is not reached:
-            reached = True if chosen is True else reached | chosen
-    if len(terms) > 2 and all(_is_product(*term) for term in terms):
-        return dot([term[0] for term in terms], [term[1] for term in terms]), reached
+    if len(terms) > 2 and all(starmap(_is_product, terms)):
+        return dot([term[0] for term in terms], [term[1] for term in terms]), True
     constant = 0.0
     added: list[Any] = []
     subtracted: list[Any] = []
     for slope, derivative, chosen in terms:
-        term = select(chosen, _times(slope, derivative, start), 0.0)
-        if not isinstance(term, Value):
+        is_one = type(slope) is float and slope == 1.0
+        term = derivative if is_one else _times(slope, derivative, start)
+        if chosen is not True:
+            term = ops.where(chosen, term, 0.0)
+        if reached is not True and chosen is not reached:
+            reached = True if chosen is True else reached | chosen
+        if type(term) is float:
             constant += term
         elif term.op is ops.negate and term._born >= start:
             subtracted.append(term._first)
@@ -125,34 +169,40 @@ def _total(terms: list[Term], start: int) -> tuple[Any, Any]:
 
 
 def _sum(terms: list[Any]) -> Any:
-    return (
-        terms[0] if len(terms) == 1 else terms[0] + terms[1] if len(terms) == 2 else ops.sum(*terms)
-    )
+    if len(terms) > 3:
+        return ops.sum(*terms)
+    total = terms[0]
+    for term in terms[1:]:
+        total = total.__add__(term)
+    return total
 
 
 def _is_product(slope: Any, derivative: Any, chosen: Any) -> bool:
-    factors = [x for x in (slope, derivative) if not isinstance(x, Value)]
-    return chosen is True and len(factors) < 2 and not any(x in (0, 1, -1) for x in factors)
+    """Whether the term needs a multiplication of its own."""
+    if type(slope) is float:
+        return chosen is True and type(derivative) is not float and slope not in (1.0, -1.0, 0.0)
+    return chosen is True and (type(derivative) is not float or derivative not in (1.0, -1.0, 0.0))
 
 
 def _times(a: Any, b: Any, start: int) -> Any:
-    if isinstance(a, Value):
-        if isinstance(b, Value):
-            return a * b
+    if type(a) is not float:
+        if type(b) is not float:
+            return a.__mul__(b)  # quicker than *, which goes by way of C
         a, b = b, a
-    if not isinstance(b, Value):
+    if a == 1.0:
+        return b
+    if type(b) is float:
         return a * b
     # 0 × b is 0 unless b is inf or NaN, which a trace cannot rule out for later calls.
-    if a == 0 and b._data - b._data == 0 and not observer.get():
+    if a == 0.0 and isfinite(b._data) and not observer.get():
         return 0.0
     # Merge constant factors, but only in nodes made here: the user may yet ask about their own.
     if b._born >= start:
         if b.op is ops.negate:
             a, b = -a, b._first
-        elif b.op is ops.multiply and b._first is None:
-            if sys.float_info.min < abs(a * b._first_data) < sys.float_info.max:
-                a, b = a * b._first_data, b._second
-    return b if a == 1 else -b if a == -1 else a * b
+        elif b.op is ops.multiply and b._first is None and _TINY < abs(a * b._first_data) < inf:
+            a, b = a * b._first_data, b._second
+    return b if a == 1.0 else -b if a == -1.0 else b.__rmul__(a)
 
 
 def _fresh(result: Any, start: int) -> Value:

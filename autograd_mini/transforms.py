@@ -6,7 +6,7 @@ the derivative is swept in floats. Otherwise it is swept in Values, and so stays
 
 import functools
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from . import floats, graph, symbolic, trees
@@ -81,75 +81,61 @@ class _Run:
 
     def __init__(self, f: Function, argnums: Any, args: Sequence[Any], kwargs: Any) -> None:
         start = tick()
-        args, self.inputs, structures = list(args), list[Value](), []
-        for position in _positions(argnums, len(args)):
-            leaves, structure = _scalars(args[position], f"argument {position}")
-            # A node of our own keeps this level's variable apart from every other level's.
-            nodes = [Value(x) if type(x) is float else symbolic.alias(x, x._data) for x in leaves]
-            args[position] = trees.unflatten(structure, nodes)
-            self.inputs += nodes
-            structures.append(structure)
-        self.input_structure: trees.Structure = (
-            structures[0] if type(argnums) is int else (tuple, None, tuple(structures))
-        )
+        positions, args = _positions(argnums, len(args)), list(args)
+        several = type(argnums) is not int
+        chosen = tuple([args[position] for position in positions]) if several else args[argnums]
+        leaves, self.input_structure = _scalars(chosen, "arguments" if several else "argument")
+        # A node of our own keeps this level's variable apart from every other level's.
+        self.inputs = [Value(x) if type(x) is float else symbolic.alias(x, x._data) for x in leaves]
+        chosen = trees.unflatten(self.input_structure, self.inputs)
+        for position, argument in zip(positions, chosen if several else [chosen], strict=True):
+            args[position] = argument
         self.returned = f(*args, **kwargs)
         leaves, self.output_structure = _scalars(self.returned, "the function's result")
         self.outputs = [Value(y) if type(y) is float else y for y in leaves]
         self.order = graph.topological_order(self.outputs, since=start)
         # While the compiler traces, even a leaf made here may stand for a number that varies.
-        self.symbolic = (
-            observer.get() is not None or min(map(_born, self.order), default=start) < start
-        )
+        self.symbolic = observer.get() is not None or _any_older(self.order, start)
 
     def result(self) -> Any:
         outputs = self.outputs if self.symbolic else [y._data for y in self.outputs]
         return trees.unflatten(self.output_structure, outputs)
 
-    def gradient(self) -> list[Any]:
+    def reverse(self, y: Value) -> list[Any]:
+        """The gradient of one output."""
         if self.symbolic:
-            return symbolic.reverse(self.order, self.outputs[0], self.inputs)
+            return symbolic.reverse(self.order, y, self.inputs)
         for x in self.inputs:
-            x.grad = graph.UNREACHED  # f may have called backward() itself
-        graph.sweep(self.order, self.outputs[0])
+            x.grad = graph.UNREACHED
+        graph.sweep(self.order, y)
         return [x.grad for x in self.inputs]
 
-    def reverse(self) -> list[list[Any]]:
-        """Each output's gradient."""
-        if self.symbolic:
-            return [symbolic.reverse(self.order, y, self.inputs) for y in self.outputs]
-        links = self._links()
-        return [_spread(links, {y: 1.0}, self.inputs) for y in self.outputs]
-
-    def forward(self, directions: Iterable[dict[Value, Any]]) -> list[list[Any]]:
+    def forward(self, directions: Iterable[dict[Value, Any]]) -> Iterator[list[Any]]:
         """The outputs' tangents, for each set of the inputs' tangents."""
         if self.symbolic:
-            return [symbolic.forward(self.order, rates, self.outputs) for rates in directions]
-        links = [(target, slope, source) for source, slope, target in reversed(self._links())]
-        moving = ({x: rate for x, rate in rates.items() if rate} for rates in directions)
-        return [_spread(links, rates, self.outputs) for rates in moving]
-
-    def _links(self) -> list[tuple[Value, float, Value]]:
-        """(node, local slope, operand) for each edge that the outputs use, latest first."""
+            yield from (symbolic.forward(self.order, rates, self.outputs) for rates in directions)
+            return
+        # Look back from the outputs first, so that a branch not chosen warns of nothing.
         used, links = set(self.outputs), []
         for node in reversed(self.order):
             if node in used:
                 for _, operand, slope in graph.edges(node):
                     used.add(operand)
-                    links.append((node, slope, operand))
-        return links
+                    links.append((operand, slope, node))
+        for direction in directions:
+            # An input that stays put passes on nothing, which is not the same as 0 × a slope.
+            rates = {x: rate for x, rate in direction.items() if rate}
+            for operand, slope, node in reversed(links):
+                if operand in rates:
+                    rates[node] = rates.get(node, 0.0) + slope * rates[operand]
+            yield [rates.get(y, 0.0) for y in self.outputs]
 
 
-_born = operator.attrgetter("_born")
-
-
-def _spread(
-    links: list[tuple[Value, float, Value]], rates: dict[Value, float], ends: list[Value]
-) -> list[float]:
-    """The chain rule along each link in turn. The two modes differ only in the links' direction."""
-    for source, slope, target in links:
-        if source in rates:
-            rates[target] = rates.get(target, 0.0) + slope * rates[source]
-    return [rates.get(end, 0.0) for end in ends]
+def _any_older(nodes: list[Value], start: int) -> bool:
+    for node in nodes:  # noqa: SIM110 - twice as fast as any() over a generator
+        if node._born < start:
+            return True
+    return False
 
 
 def _value_and_grad(f: Function, argnums: Any, /, *args: Any, **kwargs: Any) -> tuple[Any, Any]:
@@ -160,7 +146,7 @@ def _value_and_grad(f: Function, argnums: Any, /, *args: Any, **kwargs: Any) -> 
             "Add the results up with ag.sum, or use ag.jacobian."
         )
     [y] = run.outputs
-    return y if run.symbolic else y._data, trees.unflatten(run.input_structure, run.gradient())
+    return y if run.symbolic else y._data, trees.unflatten(run.input_structure, run.reverse(y))
 
 
 def _grad(f: Function, argnums: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -173,7 +159,7 @@ def _jacobian(f: Function, argnums: Any, /, *args: Any, **kwargs: Any) -> Any:
     if 0 < len(run.inputs) < len(run.outputs):
         rows = zip(*run.forward({x: 1.0} for x in run.inputs), strict=True)
     else:
-        rows = run.reverse()
+        rows = map(run.reverse, run.outputs)
     gradients = [trees.unflatten(run.input_structure, row) for row in rows]
     return trees.unflatten(run.output_structure, gradients)
 
@@ -214,6 +200,8 @@ def _checked(argnums: Any) -> int | tuple[int, ...]:
 
 
 def _positions(argnums: Any, count: int) -> list[int]:
+    if argnums == 0 and count:
+        return [0]
     numbers = [argnums] if type(argnums) is int else argnums
     positions = [number % count for number in numbers if -count <= number < count]
     if len(positions) < len(numbers):
@@ -253,7 +241,7 @@ def _aligned(primal: Any, tangent: Any, name: str) -> Any:
 
 
 def _keys(tree: Any) -> Any:
-    if isinstance(tree, (list, tuple)) or (trees.is_array(tree) and tree.ndim):
+    if isinstance(tree, (list, tuple)) or (floats.is_array(tree) and tree.ndim):
         return range(len(tree))
     return tree.keys() if isinstance(tree, dict) else None
 
@@ -262,4 +250,4 @@ def _describe(tree: Any) -> str:
     if (keys := _keys(tree)) is None:
         return "one number"
     size = f"keys {list(keys)}" if isinstance(tree, dict) else f"length {len(keys)}"
-    return f"{'an array' if trees.is_array(tree) else 'a ' + type(tree).__name__} with {size}"
+    return f"{'an array' if floats.is_array(tree) else 'a ' + type(tree).__name__} with {size}"

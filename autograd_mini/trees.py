@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
+from .floats import is_array as is_array
 from .value import Value
 
 # None for a leaf, or (type, detail, children). The detail is a dict's keys or an array's shape.
@@ -16,11 +17,6 @@ Structure = tuple[type, Any, Any] | None
 _SCALARS = frozenset([float, int, Value])
 
 
-def is_array(tree: Any) -> bool:
-    numpy = sys.modules.get("numpy")  # no array can exist until the user has imported it
-    return numpy is not None and isinstance(tree, numpy.ndarray)
-
-
 def flatten(tree: Any) -> tuple[list[Any], Structure]:
     """The leaves in order, and a hashable structure. Whatever is not a container is a leaf.
 
@@ -28,13 +24,15 @@ def flatten(tree: Any) -> tuple[list[Any], Structure]:
     >>> unflatten(structure, [10 * leaf for leaf in leaves])
     {'w': [10.0, 20.0], 'b': 30.0}
     """
+    if type(tree) in _SCALARS:
+        return [tree], None
     leaves: list[Any] = []
     return leaves, _take_apart(tree, leaves)
 
 
 def unflatten(structure: Structure, leaves: Iterable[Any]) -> Any:
     """The reverse of `flatten`. An array is float64 if its leaves are floats."""
-    return _put_together(structure, iter(leaves))
+    return next(iter(leaves)) if structure is None else _put_together(structure, iter(leaves))
 
 
 def _take_apart(tree: Any, leaves: list[Any]) -> Structure:

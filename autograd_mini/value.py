@@ -6,11 +6,12 @@ import operator
 import threading
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
+from math import isfinite
 from typing import Any
 
 from . import floats, graph, ops
 from .graph import UNREACHED
-from .ops import Op, add, multiply
+from .ops import Op
 
 # Whoever needs to hear when a number leaves the graph, as the compiler does while it traces.
 observer: ContextVar[Any] = ContextVar("observer", default=None)
@@ -36,32 +37,49 @@ def _unary(op: Op) -> Callable[[Value], Value]:
 
 
 def _binary(op: Op, reflected: bool = False) -> Callable[[Value, Value | float], Value]:
+    compute = op.value  # none of the operators' rows raises
+
     def method(self: Value, other: Any) -> Any:
-        if isinstance(other, Value):
+        if type(other) is Value:
             number = other._data
-        elif isinstance(other, (float, int)) or floats.is_real(other):
+        elif type(other) is float:
+            other, number = None, other
+        elif isinstance(other, Value):
+            number = other._data
+        elif type(other) is int or floats.is_real(other):
             other, number = None, floats.to_float(other)
         else:
             return NotImplemented
+        # Most of any graph is made here, so this spells out evaluate() and node() to save calls.
+        result = _new(Value)
         if reflected:
-            return node(op, op.evaluate((number, self._data)), other, number, self, self._data)
-        return node(op, op.evaluate((self._data, number)), self, self._data, other, number)
+            result._first, result._second = other, self
+            a, b = number, self._data
+        else:
+            result._first, result._second = self, other
+            a, b = self._data, number
+        result._first_data, result._second_data = a, b
+        result._data = data = compute(a, b)
+        result.op = op
+        result.grad = UNREACHED
+        result.label = result._walk = None
+        result._born = _now
+        if not isfinite(data):
+            floats.report(op.name, (a, b), data)
+        return result
 
     return method
 
 
 def _comparison(relation: Callable[[float, float], bool]) -> Callable[[Value, object], bool]:
     def method(self: Value, other: Any) -> Any:
-        if not isinstance(other, (Value, float, int)) and not floats.is_real(other):
+        if not isinstance(other, Value) and not floats.is_real(other):
             return NotImplemented
         if watching := observer.get():
             return watching.compare(relation, self, other)
         return relation(self._data, number_in(other))
 
     return method
-
-
-_add, _multiply = _binary(add), _binary(multiply)
 
 
 class Value:
@@ -74,7 +92,7 @@ class Value:
     """
 
     # A node is one object. It holds its operands (None for a constant) and the numbers that they
-    # had at the time. Where there are more than two, each of those slots holds a tuple of them.
+    # had at the time. Where there can be more than two, each of those slots holds a tuple.
     __slots__ = (
         "_data", "grad", "label", "op",
         "_first", "_first_data", "_second", "_second_data", "_born", "_walk",
@@ -129,46 +147,8 @@ class Value:
         watching = observer.get()
         return watching.detach(self) if watching else Value(self._data, self.label)
 
-    # Most of any graph is + and *, so these two spell out node() and save a call.
-    def __add__(self, other: Value | float) -> Value:
-        if type(other) is Value:
-            second, number = other, other._data
-        elif type(other) is float:
-            second, number = None, other
-        else:
-            return _add(self, other)
-        result = _new(Value)
-        result._data = data = self._data + number
-        result._first = self
-        result._first_data = self._data
-        result._second = second
-        result._second_data = number
-        result.op = add
-        result.grad = UNREACHED
-        result.label = result._walk = None
-        result._born = _now
-        return result if data - data == 0.0 else _add(self, other)  # inf or NaN may need a warning
-
-    def __mul__(self, other: Value | float) -> Value:
-        if type(other) is Value:
-            second, number = other, other._data
-        elif type(other) is float:
-            second, number = None, other
-        else:
-            return _multiply(self, other)
-        result = _new(Value)
-        result._data = data = self._data * number
-        result._first = self
-        result._first_data = self._data
-        result._second = second
-        result._second_data = number
-        result.op = multiply
-        result.grad = UNREACHED
-        result.label = result._walk = None
-        result._born = _now
-        return result if data - data == 0.0 else _multiply(self, other)
-
-    __radd__, __rmul__ = _binary(add, True), _binary(multiply, True)
+    __add__, __radd__ = _binary(ops.add), _binary(ops.add, True)
+    __mul__, __rmul__ = _binary(ops.multiply), _binary(ops.multiply, True)
     __sub__, __rsub__ = _binary(ops.subtract), _binary(ops.subtract, True)
     __truediv__, __rtruediv__ = _binary(ops.divide), _binary(ops.divide, True)
     __pow__, __rpow__ = _binary(ops.power), _binary(ops.power, True)
@@ -216,13 +196,14 @@ class Value:
         op = "" if self.op is None else f", op={self.op}"
         return f"Value(data={self._data!r}, grad={self.grad!r}{label}{op})"
 
-    @staticmethod
-    def _record(op: Op, operands: Sequence[Value | float]) -> Value:
+    def _record(self, op: Op, operands: Sequence[Value | float]) -> Value:
+        """Apply `op` to operands that include this Value."""
+        count = len(op.partials) if type(op.partials) is tuple else None
+        if count == 1:
+            return node(op, op.evaluate((self._data,)), self, self._data, None, None)
         nodes, numbers = split(operands)
         data = op.evaluate(numbers)
-        if len(nodes) == 1:
-            return node(op, data, nodes[0], numbers[0], None, None)
-        if len(nodes) == 2 and op is not ops.dot:
+        if count == 2:
             return node(op, data, nodes[0], numbers[0], nodes[1], numbers[1])
         half = len(nodes) // 2
         return node(op, data, nodes[:half], numbers[:half], nodes[half:], numbers[half:])
@@ -249,6 +230,13 @@ def number_in(operand: Any) -> float:
 
 def split(operands: Sequence[Any]) -> tuple[tuple[Value | None, ...], tuple[float, ...]]:
     """Operands in the form that a node keeps: the Values (None for constants), and the numbers."""
-    nodes = [x if isinstance(x, Value) else None for x in operands]
-    numbers = [x._data if type(x) is Value else number_in(x) for x in operands]
+    nodes: list[Value | None] = []
+    numbers = []
+    for x in operands:
+        if isinstance(x, Value):
+            nodes.append(x)
+            numbers.append(x._data)
+        else:
+            nodes.append(None)
+            numbers.append(x if type(x) is float else floats.to_float(x))
     return tuple(nodes), tuple(numbers)
