@@ -1,0 +1,17 @@
+"""The command line that every demo shares."""
+
+import argparse
+from pathlib import Path
+
+
+def command_line(question, seed=0):
+    """A parser with --seed and --out. A demo may add options of its own before parsing."""
+    parser = argparse.ArgumentParser(description=question)
+    parser.add_argument("--seed", type=int, default=seed, help="picks the random numbers")
+    parser.add_argument("--out", type=folder, default="out", help="folder for the picture")
+    return parser
+
+
+def folder(name):
+    Path(name).mkdir(parents=True, exist_ok=True)
+    return Path(name)
