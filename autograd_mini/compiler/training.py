@@ -2,7 +2,8 @@
 
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,11 @@ from ..symbolic import gradients
 from ..value import Value
 from .driver import Driver
 from .epochs import Status
-from .kernel import kernel_for
+from .kernel import Kernel, kernel_for
 from .mapping import Mapping
 from .tracing import LIMIT, TooLarge, Trace, read, trace
+
+__all__ = ["CompiledTrainer", "TooLarge", "predict"]
 
 BRANCHING = (
     "the model, loss or optimiser takes different Python branches for different cases or steps, "
@@ -28,21 +31,31 @@ DIVERGENCE = {
 }
 
 
+@lru_cache(16)
+def _kernels_for(design: Hashable, inputs: int, columns: int) -> list[Kernel]:
+    """A place for a design's kernel, which saves even tracing the next model like it."""
+    return []
+
+
 class CompiledTrainer(Trainer):
     """The model and optimiser change only as `run` returns, so Ctrl-C leaves a whole epoch."""
 
-    def __init__(self, *arguments: Any) -> None:
+    def __init__(self, design: Hashable, *arguments: Any) -> None:
         super().__init__(*arguments)
         if 4 * len(self.optimizer.parameters) > LIMIT:  # the least that a trace of them could be
             raise TooLarge
-        table, kept = np.hstack([self.rows, self.targets]), 1 + self.optimizer.state_size
-        self._case = self._trace_case(table[0].tolist())
-        self._update = _trace_update(self.optimizer, self.mean)
-        self._driver = Driver(
-            kernel_for(self._case.program, table.shape[1], 0),
-            kernel_for(self._update.program, kept + 1, kept),
-            table, self.batch_size, self.mean, self.seed,
-        )  # fmt: skip
+        self.design, table = design, np.hstack([self.rows, self.targets])
+        self._captured: list[Value] = []
+        known = _kernels_for(design, len(self.rows[0]), table.shape[1]) if design else []
+        if known:
+            kernel = known[0]
+        else:
+            program, self._captured, _ = self._trace_case(table[0].tolist())
+            kernel = kernel_for(program, table.shape[1], 0)
+            known += [] if self._captured else [kernel]
+        self._update, kept = _trace_update(self.optimizer, self.mean), 1 + self.optimizer.state_size
+        update = kernel_for(self._update.program, kept + 1, kept)
+        self._driver = Driver(kernel, update, table, self.batch_size, self.mean, self.seed)
         self._branches = False
         self._validation: Any = None
 
@@ -52,7 +65,7 @@ class CompiledTrainer(Trainer):
         optimizer, driver, started = self.optimizer, self._driver, time.perf_counter()
         # Everything is read afresh, since a callback may have changed any of it.
         settings = [*optimizer.settings().values(), *map(read, self._update.captured)]
-        driver.load(optimizer.snapshot(), [*map(read, self._case.captured)], settings, target_loss)
+        driver.load(optimizer.snapshot(), [*map(read, self._captured)], settings, target_loss)
         # Copying a large model in and out takes a while, so run for long enough to repay that.
         deadline = started + max(RUN_SECONDS, 40 * (time.perf_counter() - started))
         new = driver.run(epochs)

@@ -65,6 +65,11 @@ class Module:
         """The outputs for each row as plain numbers: a float, or a list if there are several."""
         one_of("jit", jit, None, False, True)
         rows = data.read(rows, "rows")
+        if jit or (jit is None and len(rows) > 10):  # a few rows never repay compiling
+            from .compiling import compiled_outputs  # it knows the subclasses, so cannot load first
+
+            if outputs := compiled_outputs(self, rows, jit):
+                return outputs
         return [_plain(self(row)) for row in data.pick(rows, range(len(rows)))]
 
     def state_dict(self) -> dict[str, float]:

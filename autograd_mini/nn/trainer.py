@@ -47,6 +47,8 @@ def _mix(bits: Any) -> Any:
 class Trainer:
     """Runs whole epochs on data that `fit` has checked. `batch_size` is from 1 to len(rows)."""
 
+    design: object = None  # the wiring that a compiled trainer was made for, where that is known
+
     def __init__(
         self,
         model: Module,

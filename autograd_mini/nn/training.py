@@ -12,11 +12,12 @@ from ..ops import sigmoid
 from ..optim import SGD, Optimizer
 from . import data
 from .arguments import finite, one_of, whole
+from .compiling import design, trainer_for
 from .history import History
 from .layers import MLP
 from .losses import Loss, check_targets, squared_error
 from .module import Module
-from .trainer import DivergenceError, Trainer
+from .trainer import DivergenceError
 
 BAR_DELAY_SECONDS = 1.0
 
@@ -70,7 +71,8 @@ def fit(
     if loss is squared_error:
         _warn_if_out_of_reach(model, targets)
 
-    trainer = Trainer(model, loss, optimizer, rows, targets, size, reduction == "mean", seed)
+    arguments = (model, loss, optimizer, rows, targets, size, reduction == "mean", seed)
+    trainer = trainer_for(arguments, epochs, jit)
 
     losses, last = history.losses, history.epochs + epochs
     try:
@@ -85,6 +87,10 @@ def fit(
                 # Python's True or NumPy's, but not whatever a logging call happens to return.
                 if (callback and str(callback(history)) == "True") or losses[-1] <= target:
                     break
+                # Compiled code holds the wiring and the activations, which a callback may change.
+                compiled_for = callback and trainer.design
+                if compiled_for and compiled_for != design(model, optimizer.parameters, loss):
+                    trainer = trainer_for(arguments, left, jit)
     except DivergenceError as cause:
         error = DivergenceError(
             f"training diverged in epoch {len(losses) + 1}: {cause}. The last finite weights are "
