@@ -1,5 +1,6 @@
 """Large graphs fold into few boxes, truthfully, and say how to open them."""
 
+import math
 import re
 import warnings
 
@@ -74,6 +75,8 @@ def test_the_case_that_holds_a_nan_is_the_one_drawn():
     with warnings.catch_warnings(action="ignore"):
         loss = sum((w * (-1 if n == 31 else n)).log().named(f"case{n}") for n in range(1, 50))
     assert boxes(ag.draw(loss).dot)["case31"][-1] == "NaN starts here"
+    loss = sum(w * Value(math.nan if n == 31 else n, f"x{n}") for n in range(50))
+    assert boxes(ag.draw(loss).dot)["x31"][-1] == "NaN starts here"
 
 
 def test_a_nan_deep_in_a_chain_gets_a_box_of_its_own():

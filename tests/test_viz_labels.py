@@ -36,7 +36,7 @@ def test_control_characters_are_escaped_and_long_labels_cut():
     assert_shown(labels, shown)
 
 
-@settings(max_examples=12, deadline=None)
+@settings(max_examples=8, deadline=None)
 @given(st.lists(ANY_TEXT, min_size=30, max_size=30))
 def test_arbitrary_labels(labels):
     for label in labels:

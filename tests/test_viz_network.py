@@ -68,6 +68,18 @@ def test_skip_links_tied_weights_and_other_parameters():
     assert ag.draw(Residual(), inputs=[0.1, 0.2, 0.3]).dot == dot
 
 
+def test_a_softmax_at_the_end_is_one_junction():
+    class Classifier(nn.Module):
+        def __init__(self):
+            self.scores = nn.Layer(2, 3, "linear", seed=0)
+
+        def forward(self, xs):
+            return ag.softmax(self.scores(xs))
+
+    ending = [(tail, head) for tail, head, _ in arrows(ag.draw(Classifier()).dot) if tail[0] != "x"]
+    assert sorted(ending) == [(f"scores[{index}]", "further steps") for index in range(3)]
+
+
 def test_a_unit_that_the_result_does_not_use_is_counted_as_not_shown():
     class First(nn.Module):
         def __init__(self):

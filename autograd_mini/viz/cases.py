@@ -33,7 +33,7 @@ def find_cases(flat: Flat) -> Cases:
     cases = Cases()
     for group in alike.values():
         # Draw the first case, unless another holds the inf or NaN that the reader is looking for.
-        group.sort(key=lambda members: (flat.faults.keys().isdisjoint(members), members[0]))
+        group.sort(key=lambda members: (_is_sound(flat, members), members[0]))
         if hidden := [index for members in group[1:] for index in members]:
             cases.heads |= dict.fromkeys(hidden, max(hidden))
             noun = "more case" if any(map(flat.part, group[0])) else "more term"
@@ -47,6 +47,12 @@ def find_cases(flat: Flat) -> Cases:
         return Cases()
     cases.heads |= dict.fromkeys(adders, total)
     return cases
+
+
+def _is_sound(flat: Flat, members: list[int]) -> bool:
+    return not flat.faults or all(
+        flat.faults.keys().isdisjoint((index, *flat.operands[index])) for index in members
+    )
 
 
 def _top_sum(flat: Flat) -> int | None:

@@ -105,7 +105,8 @@ class _Description:
                 number if operand is None else self.names.get(self.flat.place[operand], text.FOLDED)
                 for operand, number in zip(*graph.inputs(node), strict=True)
             ]
-            if node.op in SUMS and len(self.members[head]) > 1:
+            adds = node.op in (ops.add, ops.sum) and self.folding.detail != "outline"
+            if len(self.members[head]) > 1 and (adds or head in self.folding.cases.heads):
                 box.formula = ["Σ …"]
             else:
                 box.formula = text.formula(node.op, written, self.precision)
@@ -121,6 +122,8 @@ class _Description:
             box.name = cases.left_out[head]
             if self.borrowed[head]:
                 box.remarks = [f"and {len(self.borrowed[head]):,} shared"]
+        elif self.folding.detail == "outline" and flat.operands[head]:
+            box.name = text.count(len(self.members[head]), "step")
         elif self.folding.detail == "layers" and (op := flat.nodes[head].op):
             part = flat.part(head)
             noun = "unit" if part else "sum" if op in SUMS else f"{text.visible(op.name)} unit"

@@ -22,7 +22,9 @@ class Drawing:
         document = render(self.dot, "svg").decode()
         # Graphviz's comments and tooltips hold only the generated ids.
         noise = r"<!--.*?-->\s*|<title>.*?</title>\s*"
-        return re.sub(noise, "", document[document.index("<svg") :], flags=re.S)
+        svg = re.sub(noise, "", document[document.index("<svg") :], flags=re.S)
+        # Older versions leave this out, and the space after a bold name is then lost.
+        return re.sub("<text (?!xml:space)", '<text xml:space="preserve" ', svg)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the picture in the format that the name ends with: .svg, .png, .pdf or .dot."""

@@ -26,7 +26,7 @@ def hinton(wiring: Wiring, precision: int) -> str:
             f"{len(weights):,}. Draw one layer, or one of its neurons."
         )
     scale = largest(weights)
-    key = f"area is size; largest {text.number(scale, precision)}"
+    key = f"area shows size; the largest is {text.number(scale, precision)}"
     sheet = Sheet([*fault_key(weights), (None, words(key, style.MUTED))], wiring.notes)
     left = 0.0
     for layer, rows in layers.items():

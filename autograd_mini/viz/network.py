@@ -56,7 +56,7 @@ def network(wiring: Wiring, precision: int) -> str:
     weights = [weight for _, _, weight in links if weight is not None]
     weights += [unit.bias for unit in shown if unit.bias is not None]
     scale = largest(weights)
-    key = f"widest line {text.number(scale, precision)}; a unit's outline is its bias"
+    key = f"the widest is {text.number(scale, precision)}; a unit's outline is its bias"
     sheet = Sheet([*fault_key(weights), (None, words(key, style.MUTED))], wiring.notes)
 
     tallest = max(map(len, columns))
@@ -92,10 +92,10 @@ def network(wiring: Wiring, precision: int) -> str:
         pen = {"color": style.MUTED, "style": "dashed", "penwidth": "1.2"}
         if line.weight is not None:
             colour, share = ink(line.weight, scale)
-            opacity = 255 if numbered else round(45 + 200 * share**1.5)
+            opacity = 255 if numbered else round(65 + 190 * share)
             pen = {
                 "color": f"{colour}{opacity:02x}",
-                "penwidth": f"{0.5 + (4.5 if numbered else 3) * share:.2f}",
+                "penwidth": f"{0.5 + (4.5 if numbered else 3.5) * share:.2f}",
             }
         sheet.curve(ids[line.source], ids[line.target], line.bezier(), **pen)
     reach = max([pitch * tallest / 2, *(abs(line.point(0.5)[1]) + 12 for line in lines)])

@@ -39,12 +39,16 @@ class Scene:
     def dot(self, direction: str, two_way: bool = False) -> str:
         """The DOT source. With `two_way`, each arrow also has a head at its tail."""
         sideways = direction in ("LR", "RL")
-        gap = f"{0.3 + 0.3 * min(6, max(0, self._fan() - 2)):.1f}"
+        gap = f"{0.4 + 0.3 * min(6, max(0, self._fan() - 2)):.1f}"
         picture = style.canvas(rankdir=direction, nodesep="0.22", ranksep=gap, label=self._footer())
         picture.node_attr.update(shape="box", margin="0.11,0.05")
         picture.edge_attr.update(arrowsize="0.8", dir="both" if two_way else "forward")
+        uses = Counter(arrow.tail for arrow in self.arrows)
+        tangled = {arrow.head for arrow in self.arrows if uses[arrow.tail] > 1}
         for index, box in self.boxes.items():
-            picture.node(f"n{index}", _label(box), id=f"n{index}", **_outline(box))
+            # Operands stand in the order written, unless that could force arrows to cross.
+            order = "in" if box.folded or index not in tangled else None
+            picture.node(f"n{index}", _label(box), id=f"n{index}", ordering=order, **_outline(box))
         for index, arrow in enumerate(self.arrows):
             colour = style.MUTED if arrow.position is None else style.BLUE
             picture.edge(
@@ -95,7 +99,7 @@ def _outline(box: Box) -> dict[str, str]:
         "fillcolor": style.FILLS["fault" if box.fault else box.role],
     }
     if box.folded:
-        outline |= {"shape": "box3d", "margin": "0.14,0.1", "ordering": "in"}
+        outline |= {"shape": "box3d", "margin": "0.14,0.1"}
     if box.role == "parameter":
         outline |= {"color": style.BLUE}
     if box.role == "result":

@@ -88,10 +88,11 @@ class Walkthrough:
 
     def _repr_html_(self) -> str:
         # A frame of its own keeps the keys and styles apart from the notebook's and each other's.
-        height = float(self._stage.svg.attrib["viewBox"].split()[3])
+        width, height = map(float, self._stage.svg.attrib["viewBox"].split()[2:])
+        pixels = min(560, height * min(4 / 3, 1100 / width)) + 160  # the picture and the controls
         return (
             f'<iframe sandbox="allow-scripts" title="{html.escape(self._title)}" '
-            f'style="width: 100%; height: {min(height * 4 / 3, 560) + 210:.0f}px; border: 0" '
+            f'style="width: 100%; height: {pixels:.0f}px; border: 0" '
             f'srcdoc="{html.escape(self.html)}"></iframe>'
         )
 

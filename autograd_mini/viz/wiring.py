@@ -64,6 +64,7 @@ def trace(model: nn.Module, inputs: int | Sequence[float] | None) -> Wiring:
         raise ValueError(_no_units(model))
     for output in units.keys() & outputs:
         units[output].is_output = True
+    _merge_ending(depths)
 
     # Units keep the model's own order, which is not always the order in which they are used.
     parameters = model.parameters()
@@ -80,6 +81,24 @@ def trace(model: nn.Module, inputs: int | Sequence[float] | None) -> Wiring:
     if unshown := len(set(parameters) - set(weights)):
         notes.append(f"Not shown: {text.count(unshown, 'parameter')} outside these units' sums.")
     return Wiring(columns, notes)
+
+
+def _merge_ending(depths: dict[Unit, int]) -> None:
+    """Make one junction of a tangle that follows the last neurons, such as a softmax."""
+    feeding: set[Unit | None] = set()
+    ending = []
+    for unit in reversed(depths):
+        if unit.links and unit.bias is None and unit not in feeding:
+            ending.append(unit)
+        else:
+            feeding.update(source for source, _ in unit.links)
+    sources = dict.fromkeys(source for unit in ending for source, _ in unit.links if source)
+    if not sources.keys().isdisjoint(ending):
+        for unit in ending:
+            del depths[unit]
+        outside = [source for source in sources if source in depths]
+        merged = Unit("further steps", links=[(x, None) for x in outside], is_output=True)
+        depths[merged] = 1 + max(depths[source] for source in outside)
 
 
 def _run(model: nn.Module, inputs: Any) -> tuple[list[Value], list[Value]]:
