@@ -5,8 +5,7 @@ import math
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from functools import cache, partial
-from itertools import pairwise
+from functools import cache
 from typing import Any
 
 from . import floats, trees
@@ -105,23 +104,23 @@ def _mismatches(
     while steps[-1] > max(2.0**-36 * min(abs(x) or 1.0, 1.0), 16 * math.ulp(x)):
         steps.append(steps[-1] / 2)
     for row, slope in enumerate(slopes):
-        agrees = partial(_agrees, slope, tolerance)
-        if not agrees(*estimate(row, steps[6])):
-            ladder = [estimate(row, step) for step in steps]
-            best = _best(ladder)
-            if not agrees(*best) and not any(agrees(rung, 0.0) for rung, _ in ladder if rung):
-                yield row, slope, best[0]
+        if not _agrees(slope, *estimate(row, steps[6]), tolerance):
+            best, error = _best([estimate(row, step) for step in steps])
+            if not _agrees(slope, best, error, tolerance):
+                yield row, slope, best
 
 
-def _agrees(slope: float, tolerance: float, estimate: float, error: float) -> bool:
+def _agrees(slope: float, estimate: float, error: float, tolerance: float) -> bool:
     return abs(slope - estimate) <= tolerance * abs(estimate) + error < math.inf
 
 
 def _best(ladder: list[Estimate]) -> Estimate:
-    """The surest estimate that does not contradict the one from finer steps."""
-    best, least = math.nan, math.inf
-    for (finer, rounding), (coarser, _) in pairwise(reversed(ladder)):
-        error = rounding + 10 * abs(finer - coarser)
-        if error < least and not abs(finer - best) > least:
-            best, least = finer, error
-    return best, least
+    """The estimate that its neighbours confirm to the most digits, or else the closest to them."""
+    rungs = [
+        (middle, rounding + 10 * (abs(middle - coarser) + abs(middle - finer)))
+        for (coarser, _), (middle, rounding), (finer, _) in zip(ladder, ladder[1:], ladder[2:])  # noqa: B905
+    ]
+    rungs = [rung for rung in rungs if math.isfinite(rung[1])]
+    if clear := [(slope, error) for slope, error in rungs if 100 * error < abs(slope)]:
+        return min(clear, key=lambda rung: rung[1] / abs(rung[0]))
+    return min(rungs, key=lambda rung: rung[1], default=(math.nan, math.inf))

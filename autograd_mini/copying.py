@@ -1,10 +1,11 @@
-"""Pickling and deep copying of graphs of any depth.
+"""Pickling, deep copying and freeing of graphs of any depth.
 
-Both recurse into whatever they have not met yet. So each node hands over its history first, oldest
-first, and by the time a node's operands come up they have all been met.
+Pickle and deepcopy recurse into whatever they have not met yet. So each node hands over its history
+first, oldest first, and by the time a node's operands come up they have all been met.
 """
 
 import copyreg
+import sys
 import threading
 from typing import Any
 
@@ -63,6 +64,24 @@ def _reduce_op(op: ops.Op) -> tuple[Any, ...]:
 def _row(name: str) -> ops.Op:
     return ops.TABLE[name]
 
+
+_dying: list[Any] = []
+
+
+def _free(node: Value) -> None:
+    """Let go of a dying node's operands in a loop, run by the first node to die."""
+    outermost = not _dying
+    # The None keeps the list from looking idle while the operands above it are freed.
+    _dying.extend([None, getattr(node, "_first", None), getattr(node, "_second", None)])
+    node._first = node._second = None
+    while outermost and _dying:
+        _dying.pop()
+
+
+# CPython frees deep structures without recursing, but in a browser it overflows the JavaScript
+# stack at a depth of a few thousand, which kills the interpreter.
+if sys.platform == "emscripten":
+    Value.__del__ = _free
 
 copyreg.pickle(Value, _reduce_value)
 copyreg.pickle(ops.Op, _reduce_op)

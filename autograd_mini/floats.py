@@ -138,6 +138,8 @@ def scaled_power(scale: float, a: float, b: float, shift: float) -> float:
         return 0.0
     exponent = b - shift
     result = power(a, exponent)
+    if result == 0 and isinf(scale):  # the scale is b or log(a), and the power falls faster
+        return 0.0
     if 0 < abs(a) < inf and isfinite(b):
         scale *= power(a, math.fsum((b, -shift, -exponent)))
         if isinf(result) or abs(result) < sys.float_info.min:
@@ -163,4 +165,16 @@ def over_squares(a: float, b: float) -> float:
     larger = maximum(abs(a), abs(b))
     if larger in (0, inf):
         return 0.0
-    return a / larger / ((a / larger) ** 2 + (b / larger) ** 2) / larger
+    squares = (a / larger) ** 2 + (b / larger) ** 2
+    if 1e-20 < larger < 1:  # where a / larger could underflow though the result does not
+        return a / (larger * larger * squares)
+    return a / larger / squares / larger
+
+
+def over_squares_slope(a: float, b: float) -> float:
+    """(b² - a²) / (a² + b²)², and 0 at the origin."""
+    larger = maximum(abs(a), abs(b))
+    if larger == 0 or larger > 1e200:
+        return 0.0
+    squares = (a / larger) ** 2 + (b / larger) ** 2
+    return (b - a) / larger * ((b + a) / larger) / squares**2 / larger / larger

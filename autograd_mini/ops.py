@@ -198,7 +198,7 @@ sigmoid_slope: Op = Op("sigmoid_slope", floats.sigmoid_slope,
 tanh_slope: Op = Op("tanh_slope", lambda x: 4 * floats.sigmoid_slope(2 * x),
     (lambda y, x: -2 * y * tanh(x),), "sech²({})")
 asin_slope: Op = Op("asin_slope", lambda x: floats.divide(1, math.sqrt((1 - x) * (1 + x))),
-    (lambda y, x: x * y**3,), "1 / √(1 − {}²)")
+    (lambda y, x: x * power(y, 3),), "1 / √(1 − {}²)")
 gaussian: Op = Op("gaussian", floats.gaussian, (lambda y, x: -2 * (x * y),), "exp(−{}²)")
 exp_difference: Op = Op("exp_difference", floats.exp_difference,
     (lambda y, a, b: y, lambda y, a, b: -y), "exp({} − {})")
@@ -206,8 +206,12 @@ over_length: Op = Op("over_length", floats.over_length,
     (lambda y, a, b: over_length(b, a) * over_squares(b, a),
      lambda y, a, b: -y * over_squares(b, a)), "{0} / √({0}² + {1}²)")
 over_squares: Op = Op("over_squares", floats.over_squares,
-    (lambda y, a, b: (over_squares(b, a) - y) * (over_squares(b, a) + y),
-     lambda y, a, b: -2 * y * over_squares(b, a)), "{0} / ({0}² + {1}²)")
+    (lambda y, a, b: over_squares_slope(a, b), lambda y, a, b: -2 * (y * over_squares(b, a))),
+    "{0} / ({0}² + {1}²)")
+over_squares_slope: Op = Op("over_squares_slope", floats.over_squares_slope,
+    (lambda y, a, b: -2 * over_squares(a, b) * (2 * power(over_squares(b, a), 2) + y),
+     lambda y, a, b: 2 * over_squares(b, a) * (2 * power(over_squares(a, b), 2) - y)),
+    "({1}² − {0}²) / ({0}² + {1}²)²")
 scaled_power: Op = Op("scaled_power", floats.scaled_power,
     (lambda y, scale, a, b, shift: scaled_power(1.0, a, b, shift),
      lambda y, scale, a, b, shift: scaled_power(scale * (b - shift), a, b, shift + 1),

@@ -70,7 +70,7 @@ def reverse(order: Sequence[Value], y: Value, xs: Sequence[Value]) -> list[Value
             terms[first].append((slope, total, reached))
         if second in terms:
             terms[second].append((op.partials[1](value, a, b), total, reached))
-    return [_fresh(totals.get(x, 0.0), start) for x in xs]
+    return _fresh([totals.get(x, 0.0) for x in xs], start)
 
 
 def forward(order: Sequence[Value], tangents: dict[Value, Any], ys: Sequence[Value]) -> list[Value]:
@@ -91,7 +91,7 @@ def forward(order: Sequence[Value], tangents: dict[Value, Any], ys: Sequence[Val
                 terms.append((slope, rate, _both(moves, chosen)))
         if terms:
             totals[value] = _total(terms, start)
-    return [_fresh(totals[y][0] if y in totals else 0.0, start) for y in ys]
+    return _fresh([totals[y][0] if y in totals else 0.0 for y in ys], start)
 
 
 def alias(value: Value, number: float) -> Value:
@@ -205,8 +205,13 @@ def _times(a: Any, b: Any, start: int) -> Any:
     return b if a == 1.0 else -b if a == -1.0 else b.__rmul__(a)
 
 
-def _fresh(result: Any, start: int) -> Value:
-    """A node of the caller's own, so that naming it cannot rename one of the function's."""
-    if not isinstance(result, Value):
-        return Value(result)
-    return result if result._born >= start else alias(result, result._data)
+def _fresh(results: list[Any], start: int) -> list[Value]:
+    """A new node for each result, so that naming one renames nothing else."""
+    nodes: dict[Value, None] = {}
+    for result in results:
+        if type(result) is float:
+            result = Value(result)
+        elif result._born < start or result in nodes:
+            result = alias(result, result._data)
+        nodes[result] = None
+    return list(nodes)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from . import floats, graph, symbolic, trees
+from .ops import Op
 from .value import Value, observer, tick
 
 Function = Callable[..., Any]
@@ -187,7 +188,8 @@ def _transformed(transformation: Function, f: Function, *settings: Any) -> _Tran
     if not callable(f):
         raise TypeError(f"{name} takes a function, as in {name}(f)(x), got {type(f).__name__}")
     result = _Transformed(transformation, f, *settings)
-    result.__name__ = f"{name}({getattr(f, '__name__', type(f).__name__)})"
+    inner = f.name if isinstance(f, Op) else getattr(f, "__name__", type(f).__name__)
+    result.__name__ = f"{name}({inner})"
     return result
 
 
