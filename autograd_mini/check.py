@@ -43,9 +43,10 @@ def gradcheck(f: Callable[..., Any], *args: Any, order: int = 2, tolerance: floa
 
     function = _flat(call)
     outputs = trees.paths(trees.flatten(call(point))[1], "f")
-    for _ in range(order):
+    for level in range(order):
         derivative = _flat(jacobian(function))
-        outputs = [f"d/d{name} {output}" for output in outputs for name in names]
+        by = "and then by" if level else "by"
+        outputs = [f"{output} {by} {name}" for output in outputs for name in names]
         slopes = [number_in(slope) for slope in derivative(point)]
         faults = [
             f"  {outputs[row * len(point) + column]}: the rules give {slope!r}, "

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from .ops import add, dot, multiply
@@ -62,11 +62,13 @@ def inputs(node: Value) -> tuple[Sequence[Value | None], Sequence[float]]:
     return ((), ()) if node.op is None else ((node._first,), (node._first_data,))
 
 
-def edges(node: Value) -> list[tuple[int, Value, float]]:
+def edges(node: Value, only: Container[Value] | None = None) -> list[tuple[int, Value, float]]:
     """The position, operand and local slope of each edge along which a node passes gradient."""
     if node.op is None:
         return []
     operands, numbers = inputs(node)
+    if only is not None:
+        operands = [operand if operand in only else None for operand in operands]
     found = node.op.slopes(node._data, numbers, operands)
     return [edge for edge in found if edge[2]] if node.op.chooses else found
 

@@ -41,7 +41,7 @@ def reverse(order: Sequence[Value], y: Value, xs: Sequence[Value]) -> list[Value
     """Reverse mode over the nodes in `order`: dy/dx for each x."""
     start = tick()
     # The terms that have arrived at each node that needs a derivative.
-    terms: dict[Value, list[Term]] = _dependents(order, xs)
+    terms: dict[Value, list[Term]] = dependents(order, xs)
     terms[y] = [(1.0, 1.0, True)]
     totals = {}
     for value in reversed(order):
@@ -78,7 +78,7 @@ def forward(order: Sequence[Value], tangents: dict[Value, Any], ys: Sequence[Val
     start = tick()
     totals = {x: (rate, _moves(rate)) for x, rate in tangents.items() if _moves(rate) is not False}
     # Look back from ys first, so that a branch not chosen costs nothing and warns of nothing.
-    wanted, used, steps = _dependents(order, totals), set(ys), []
+    wanted, used, steps = dependents(order, totals), set(ys), []
     for value in reversed(order):
         if value in used and value not in tangents:
             steps.append((value, edges := _edges(value, wanted)))
@@ -105,7 +105,7 @@ def _moves(rate: Any) -> Any:
     return rate != 0 if is_number else True
 
 
-def _dependents(order: Sequence[Value], xs: Iterable[Value]) -> dict[Value, list[Term]]:
+def dependents(order: Sequence[Value], xs: Iterable[Value]) -> dict[Value, list[Term]]:
     """The xs and every node computed from them. No other node needs a derivative."""
     found: dict[Value, list[Term]] = {x: [] for x in xs}
     for value in order:

@@ -6,7 +6,7 @@ the derivative is swept in floats. Otherwise it is swept in Values, and so stays
 
 import functools
 import operator
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from . import floats, graph, symbolic, trees
@@ -111,25 +111,28 @@ class _Run:
         graph.sweep(self.order, y)
         return [x.grad for x in self.inputs]
 
-    def forward(self, directions: Iterable[dict[Value, Any]]) -> Iterator[list[Any]]:
+    def forward(self, directions: list[dict[Value, Any]]) -> list[list[Any]]:
         """The outputs' tangents, for each set of the inputs' tangents."""
         if self.symbolic:
-            yield from (symbolic.forward(self.order, rates, self.outputs) for rates in directions)
-            return
-        # Look back from the outputs first, so that a branch not chosen warns of nothing.
+            return [symbolic.forward(self.order, rates, self.outputs) for rates in directions]
+        # An input that stays put passes on nothing, which is not the same as 0 × a slope.
+        directions = [{x: rate for x, rate in rates.items() if rate} for rates in directions]
+        moved = set().union(*directions)
+        only = symbolic.dependents(self.order, moved) if len(moved) < len(self.inputs) else None
+        # Find just the slopes between those inputs and the outputs, so that no other can warn.
         used, links = set(self.outputs), []
         for node in reversed(self.order):
             if node in used:
-                for _, operand, slope in graph.edges(node):
+                for _, operand, slope in graph.edges(node, only):
                     used.add(operand)
                     links.append((operand, slope, node))
-        for direction in directions:
-            # An input that stays put passes on nothing, which is not the same as 0 × a slope.
-            rates = {x: rate for x, rate in direction.items() if rate}
+        tangents = []
+        for rates in map(dict, directions):
             for operand, slope, node in reversed(links):
                 if operand in rates:
                     rates[node] = rates.get(node, 0.0) + slope * rates[operand]
-            yield [rates.get(y, 0.0) for y in self.outputs]
+            tangents.append([rates.get(y, 0.0) for y in self.outputs])
+        return tangents
 
 
 def _any_older(nodes: list[Value], start: int) -> bool:
@@ -158,7 +161,7 @@ def _jacobian(f: Function, argnums: Any, /, *args: Any, **kwargs: Any) -> Any:
     run = _Run(f, argnums, args, kwargs)
     rows: Iterable[Sequence[Any]]
     if 0 < len(run.inputs) < len(run.outputs):
-        rows = zip(*run.forward({x: 1.0} for x in run.inputs), strict=True)
+        rows = zip(*run.forward([{x: 1.0} for x in run.inputs]), strict=True)
     else:
         rows = map(run.reverse, run.outputs)
     gradients = [trees.unflatten(run.input_structure, row) for row in rows]

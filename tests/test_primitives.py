@@ -121,7 +121,7 @@ def test_gradcheck_catches_a_slightly_wrong_rule(wrong, x):
     sine = ag.primitive("sine", math.sin, wrong)
     with pytest.raises(AssertionError, match="1 of 3 derivatives") as caught:
         ag.gradcheck(lambda a, p: a + p["w"][0] + sine(p["w"][1]), 1.0, {"w": [0.0, x]})
-    pattern = r"d/dp\['w'\]\[1\] f: the rules give (\S+), finite differences give (\S+)"
+    pattern = r"f by p\['w'\]\[1\]: the rules give (\S+), finite differences give (\S+)"
     claimed, estimated = re.search(pattern, str(caught.value)).groups()
     assert claimed == repr(float(wrong(None, x)))
     assert float(estimated) == pytest.approx(math.cos(x), rel=1e-9)
@@ -133,7 +133,7 @@ def test_gradcheck_catches_a_rule_that_is_wrong_only_at_a_higher_order():
     integral = ag.primitive("integral", lambda x: -math.cos(x), lambda y, x: sine(x))
     assert ag.gradcheck(sine, 1.0, order=1) and ag.gradcheck(integral, 1.0)
     assert ag.gradcheck(sine, 1.0, tolerance=1e-3)
-    with pytest.raises(AssertionError, match="d/db d/db f: "):
+    with pytest.raises(AssertionError, match="f by b and then by b: "):
         ag.gradcheck(lambda a, b: a * sine(b), 2.0, 1.0)
     with pytest.raises(AssertionError):
         ag.gradcheck(integral, 1.0, order=3)

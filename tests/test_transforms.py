@@ -82,6 +82,11 @@ def test_a_tangent_of_zero_that_is_a_value_stays_differentiable():
     assert ag.grad(lambda rate: ag.jvp(lambda x: x * x, (3.0,), (rate,))[1])(0.0) == 6
 
 
+@pytest.mark.parametrize("base", [-3.0, Value(-3)])
+def test_an_input_that_stays_put_gives_no_nan_and_no_warning(base):
+    assert ag.jvp(lambda a, b, c: a**b + c.sqrt(), (base, 2, 0), (1, 0, 0)) == (9, -6)
+
+
 def test_a_function_may_call_backward_itself():
     def f(x):
         (x * 100).backward()
