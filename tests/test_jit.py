@@ -237,6 +237,14 @@ assert all(abs(a / b - 1) < 1e-11 for a, b in zip(found, both(0.5), strict=True)
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
+@pytest.mark.parametrize("function", [ag.sum, ag.mean, ag.logsumexp, lambda x: ag.dot(x, x[::-1])])
+def test_wide_operations_are_cut_up(function):
+    both, points = ag.value_and_grad(function), np.random.default_rng(0).random((2, 600)).tolist()
+    compiled = ag.jit(both)
+    same([compiled(point) for point in points], [both(point) for point in points])
+    assert max(len(step.operands) for step in compiled.program(points[0]).instructions) <= 512
+
+
 def test_user_primitives():
     def checked_root(x):
         if x < 0:

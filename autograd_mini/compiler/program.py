@@ -31,6 +31,10 @@ ALL, ANY = _test("all", lambda *xs: all(xs), ""), _test("any", lambda *xs: any(x
 TESTS = {*RELATIONS.values(), ALL, ANY}
 DETACH = Op("detach", operator.pos, _no_slopes, chooses=True)
 
+# The machine code for one instruction cannot be cut into pieces, so wide ones are cut up here.
+WIDEST, WIDEST_DOT = 64, 512  # operands
+_SPLITTABLE = {ops.sum, ops.mean, ops.dot, ops.logsumexp, ALL, ANY}
+
 
 class Instruction(NamedTuple):
     op: Op | None  # None for an input or a constant
@@ -59,6 +63,8 @@ class Program:
         constants = [self.instructions[operand].constant for operand in operands]
         if None not in constants:
             return self.constant(op.evaluate(constants))  # type: ignore[arg-type]
+        if len(operands) > (WIDEST_DOT if op is ops.dot else WIDEST) and op in _SPLITTABLE:
+            return self._add_in_parts(op, operands)
         if op is ops.add or op is ops.multiply:
             if op is ops.multiply and 1 in constants:
                 return operands[constants[0] == 1]
@@ -68,6 +74,20 @@ class Program:
             return simpler
         instruction = Instruction(op, operands)
         return self._intern(instruction, instruction)
+
+    def _add_in_parts(self, op: Op, operands: tuple[int, ...]) -> int:
+        if op is ops.mean:
+            total = self.add(ops.sum, operands)
+            return self.add(ops.divide, (total, self.constant(float(len(operands)))))
+        if op is ops.dot:
+            half, size = len(operands) // 2, WIDEST_DOT // 2
+            ws, xs = operands[:half], operands[half:]
+            parts = [ws[i : i + size] + xs[i : i + size] for i in range(0, half, size)]
+            return self.add(ops.sum, tuple(self.add(op, part) for part in parts))
+        result = operands[0]
+        for start in range(1, len(operands), WIDEST - 1):
+            result = self.add(op, (result, *operands[start : start + WIDEST - 1]))
+        return result
 
     def _simplify(self, op: Op, operands: tuple[int, ...], known: list[float | None]) -> int | None:
         first = self.instructions[operands[0]]
