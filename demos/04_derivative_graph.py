@@ -1,0 +1,40 @@
+"""Can a derivative be built once, reused, and differentiated again?
+
+Sweeping with Values in place of numbers makes the derivative a graph like any other.
+"""
+
+import numpy as np
+import plots
+from common import command_line
+
+import autograd_mini as ag
+from autograd_mini import Value
+
+options = command_line(__doc__).parse_args()
+builds = 0
+
+
+def derivatives(x):
+    global builds
+    builds += 1
+    y = ag.tanh(x)
+    [first] = ag.gradients(y, [x])
+    [second] = ag.gradients(first, [x])
+    return y.named("y"), first.named("y′"), second.named("y″")
+
+
+# jit builds the graph on the first call, and from then on only runs it.
+compiled = ag.jit(derivatives)
+points = np.sort(np.random.default_rng(options.seed).uniform(-3, 3, 1000))
+found = np.array([compiled(point) for point in points])
+builds_for_all_points = builds
+
+y = np.tanh(points)
+by_calculus = np.transpose([y, 1 - y**2, -2 * y * (1 - y**2)])
+gap = abs(found - by_calculus).max()
+
+print(f"y = tanh(x), y′ and y″ as one program:\n\n{compiled.program(1.0)}\n")
+print(f"Graphs built for {len(points):,} points: {builds_for_all_points}.")
+print(f"The largest gap from the formulas of calculus is {gap:.0e}.")
+drawing = ag.draw(*derivatives(Value(0.5, label="x")))
+plots.derivatives(options.out / "04_derivative_graph.png", drawing, points, found)
