@@ -45,12 +45,13 @@ def dot(ws: Iterable[Number], xs: Iterable[Number]) -> Any:
 def dots(rows: Iterable[tuple[Any, ...]], xs: Sequence[Number]) -> list[Any]:
     """`dot(row, xs)` for each row. Faster than separate calls, since xs is read only once."""
     x_nodes, x_numbers = split(xs)
+    length = len(xs)
     results: list[Number] = []
     for row in rows:
-        if len(row) != len(xs):
-            raise ValueError(f"dot needs equal lengths, got {len(row)} and {len(xs)}")
+        if len(row) != length:
+            raise ValueError(f"dot needs equal lengths, got {len(row)} and {length}")
         try:
-            numbers, has_values = tuple([weight._data for weight in row]), bool(row)
+            numbers, has_values = tuple([weight._data for weight in row]), length > 0
         except AttributeError:
             row, numbers = split(row)
             has_values = any(weight is not None for weight in row)

@@ -15,6 +15,7 @@ from .value import Value, node, observer, tick
 # True unless the compiler is tracing, when it can be a condition to be settled at run time.
 Term = tuple[Any, Any, Any]
 
+_FEW = 3  # so many terms are added with +, as a person would, and more as one node
 _TINY = sys.float_info.min
 
 
@@ -40,8 +41,7 @@ def gradients(y: Value, xs: Iterable[Value]) -> list[Value]:
 def reverse(order: Sequence[Value], y: Value, xs: Sequence[Value]) -> list[Value]:
     """Reverse mode over the nodes in `order`: dy/dx for each x."""
     start = tick()
-    # The terms that have arrived at each node that needs a derivative.
-    terms: dict[Value, list[Term]] = dependents(order, xs)
+    terms = dependents(order, xs)  # for each node that needs a derivative, the terms so far
     terms[y] = [(1.0, 1.0, True)]
     totals = {}
     for value in reversed(order):
@@ -106,7 +106,7 @@ def _moves(rate: Any) -> Any:
 
 
 def dependents(order: Sequence[Value], xs: Iterable[Value]) -> dict[Value, list[Term]]:
-    """The xs and every node computed from them. No other node needs a derivative."""
+    """The xs and every node computed from them, each with an empty list for its terms."""
     found: dict[Value, list[Term]] = {x: [] for x in xs}
     for value in order:
         if type(value._first) is tuple:
@@ -143,7 +143,7 @@ def _both(a: Any, b: Any) -> Any:
 def _total(terms: list[Term], start: int) -> tuple[Any, Any]:
     """The sum of the terms in as few nodes as we can, and whether any of them was chosen."""
     reached = terms[0][2]
-    if len(terms) > 2 and all(starmap(_is_product, terms)):
+    if len(terms) > _FEW and all(starmap(_is_product, terms)):
         return dot([term[0] for term in terms], [term[1] for term in terms]), True
     constant = 0.0
     added: list[Any] = []
@@ -169,7 +169,7 @@ def _total(terms: list[Term], start: int) -> tuple[Any, Any]:
 
 
 def _sum(terms: list[Any]) -> Any:
-    if len(terms) > 3:
+    if len(terms) > _FEW:
         return ops.sum(*terms)
     total = terms[0]
     for term in terms[1:]:
@@ -202,7 +202,7 @@ def _times(a: Any, b: Any, start: int) -> Any:
             a, b = -a, b._first
         elif b.op is ops.multiply and b._first is None and _TINY < abs(a * b._first_data) < inf:
             a, b = a * b._first_data, b._second
-    return b if a == 1.0 else -b if a == -1.0 else b.__rmul__(a)
+    return b if a == 1.0 else b.__neg__() if a == -1.0 else b.__rmul__(a)
 
 
 def _fresh(results: list[Any], start: int) -> list[Value]:

@@ -172,7 +172,8 @@ def measure(engine, name):
     program, count = PROGRAMS[name]
     generator = random.Random(1)
     run = ENGINES[engine](program, [generator.uniform(-0.5, 0.5) for _ in range(count)])
-    time = seconds(run, budget=3.0 if program is net else 1.5, at_least=7)
+    # Full collections fall in some runs and not others, so each sample spans several.
+    time = seconds(lambda: [run() for _ in range(4)], budget=5.0 if program is net else 1.5) / 4
     gc.collect()
     tracemalloc.start()
     gradient = run()
