@@ -7,6 +7,7 @@ the derivative is swept in floats. Otherwise it is swept in Values, and so stays
 import functools
 import operator
 from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 from . import floats, graph, symbolic, trees
@@ -15,6 +16,10 @@ from .value import Value, observer, tick
 
 Function = Callable[..., Any]
 Argnums = int | Sequence[int]
+
+# True while a function runs to be differentiated. Compiled code, which gives plain numbers, must
+# then step aside, since any Value that it captures may be the variable.
+differentiating: ContextVar[bool] = ContextVar("differentiating", default=False)
 
 
 def grad(f: Function, argnums: Argnums = 0) -> Function:
@@ -91,7 +96,11 @@ class _Run:
         chosen = trees.unflatten(self.input_structure, self.inputs)
         for position, argument in zip(positions, chosen if several else [chosen], strict=True):
             args[position] = argument
-        self.returned = f(*args, **kwargs)
+        token = differentiating.set(True)
+        try:
+            self.returned = f(*args, **kwargs)
+        finally:
+            differentiating.reset(token)
         leaves, self.output_structure = _scalars(self.returned, "the function's result")
         self.outputs = [Value(y) if type(y) is float else y for y in leaves]
         self.order = graph.topological_order(self.outputs, since=start)

@@ -11,7 +11,7 @@ import pytest
 from modes import NESTABLE, nested
 
 import autograd_mini as ag
-from autograd_mini import Value, graph, symbolic, trees
+from autograd_mini import Value, graph, symbolic, transforms, trees
 
 Point = namedtuple("Point", "x y")
 
@@ -85,6 +85,15 @@ def test_a_tangent_of_zero_that_is_a_value_stays_differentiable():
 @pytest.mark.parametrize("base", [-3.0, Value(-3)])
 def test_an_input_that_stays_put_gives_no_nan_and_no_warning(base):
     assert ag.jvp(lambda a, b, c: a**b + c.sqrt(), (base, 2, 0), (1, 0, 0)) == (9, -6)
+
+
+def test_differentiating_is_true_only_inside_the_function():
+    def f(x):
+        with pytest.raises(ZeroDivisionError):
+            ag.grad(lambda y: 1 / 0)(x)
+        return x * transforms.differentiating.get()
+
+    assert ag.grad(f)(2.0) == 1 and not transforms.differentiating.get()
 
 
 def test_a_function_may_call_backward_itself():
