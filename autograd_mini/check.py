@@ -3,12 +3,12 @@
 import inspect
 import math
 import sys
-import warnings
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
 from . import floats, trees
+from .floats import quietly
 from .transforms import jacobian
 from .value import Value, number_in
 
@@ -88,7 +88,7 @@ def _mismatches(
 
     @cache
     def shifted(offset: float) -> list[float]:
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        with quietly():
             moved = function([*point[:column], x + offset, *point[column + 1 :]])
         return [number_in(y) for y in moved]
 

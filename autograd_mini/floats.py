@@ -7,9 +7,13 @@ import math
 import numbers
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from math import copysign, inf, isfinite, isinf, isnan, nan
 from typing import Any
+
+_quiet = ContextVar("quiet", default=False)
 
 
 def is_real(number: Any) -> bool:
@@ -52,8 +56,20 @@ def report(name: str, operands: Sequence[float], result: float) -> None:
         warn(f"{name}({shown}) gave {result}")
 
 
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Give no warnings. Unlike `warnings.catch_warnings`, this leaves other threads alone."""
+    token = _quiet.set(True)
+    try:
+        yield
+    finally:
+        _quiet.reset(token)
+
+
 def warn(message: str) -> None:
     """Issue a RuntimeWarning against the user's line, however deep in the package we are."""
+    if _quiet.get():
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("autograd_mini."):
         frame, level = frame.f_back, level + 1

@@ -7,9 +7,15 @@ from pathlib import Path
 def command_line(question, seed=0):
     """A parser with --seed and --out. A demo may add options of its own before parsing."""
     parser = argparse.ArgumentParser(description=question)
-    parser.add_argument("--seed", type=int, default=seed, help="picks the random numbers")
+    parser.add_argument("--seed", type=seed_number, default=seed, help="picks the random numbers")
     parser.add_argument("--out", type=folder, default="out", help="folder for the picture")
     return parser
+
+
+def seed_number(text):
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"a seed is a whole number from 0 up, got {text!r}")
+    return int(text)
 
 
 def folder(name):

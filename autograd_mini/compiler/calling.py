@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import floats, trees
+from ..transforms import differentiating
 from ..value import Value, observer
 from .mapping import Mapping
 from .paths import PATH_LIMIT, Path, is_setting, plain
@@ -40,7 +41,7 @@ class Compiled:
         self._shapes: dict[object, Any] = {}
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if observer.get():
+        if observer.get() or differentiating.get():
             return self._function(*args, **kwargs)
         if self._mapped:
             return self._map(args, kwargs)

@@ -135,7 +135,7 @@ def _scaled_power(scale: Register, a: Register, b: Register, shift: Register) ->
     factor = scale * _library("pow", a, ordinary.select(rounded_away, 0))
     in_halves = ordinary & ((abs(whole) == math.inf) | (abs(whole) < 2.0**-1022))
     result = in_halves.select(factor * root * root.intrinsic("copysign", whole), factor * whole)
-    return (scale == 0).select(0, result)
+    return ((scale == 0) | ((whole == 0) & (abs(scale) == math.inf))).select(0, result)
 
 
 def _exp_difference(a: Register, b: Register) -> Register:
@@ -163,6 +163,13 @@ def _over_squares(a: Register, b: Register) -> Register:
     larger = _maximum(abs(a), abs(b))
     x, y = a / larger, b / larger
     return ((larger == 0) | (larger == math.inf)).select(0, x / (x * x + y * y) / larger)
+
+
+def _over_squares_slope(a: Register, b: Register) -> Register:
+    larger = _maximum(abs(a), abs(b))
+    squares = (a / larger) * (a / larger) + (b / larger) * (b / larger)
+    result = (b - a) / larger * ((b + a) / larger) / (squares * squares) / larger / larger
+    return ((larger == 0) | (larger > 1e200)).select(0, result)
 
 
 _LIBRARY = "expm1 sin cos tan asin acos atan sinh cosh asinh erf atan2 hypot"
@@ -205,5 +212,6 @@ LOWERED: dict[Op, Callable[..., Any]] = {
     ops.exp_difference: _exp_difference,
     ops.over_length: _over_length,
     ops.over_squares: _over_squares,
+    ops.over_squares_slope: _over_squares_slope,
     ops.scaled_power: _scaled_power,
 }

@@ -1,10 +1,10 @@
 """Run a function once on ordinary Values, and keep what it did as a program."""
 
 import operator
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn, cast
 
+from ..floats import quietly
 from ..graph import inputs, topological_order
 from ..ops import Op
 from ..value import Value, observer, tick
@@ -96,7 +96,7 @@ def trace(run: Callable[[], Sequence[Value | float]], arguments: Sequence[Value]
     watching, start = _Observer(), tick()
     token = observer.set(watching)
     # Tracing works out slopes on both sides of each choice, and the side not taken may be NaN.
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+    with quietly():
         try:
             results = run()
         finally:

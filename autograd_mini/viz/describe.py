@@ -1,9 +1,9 @@
 """Say what each box and arrow of a folded or unfolded graph holds."""
 
-import warnings
 from collections import Counter, defaultdict
 
 from .. import graph, ops
+from ..floats import quietly
 from ..value import Value
 from . import text
 from .cases import SUMS
@@ -24,7 +24,7 @@ def describe(folding: Folding, precision: int) -> Scene:
 
 def slopes(node: Value) -> dict[int, float]:
     """The local derivatives by position. The picture shows an inf or NaN: no need to warn."""
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+    with quietly():
         return {position: slope for position, _, slope in graph.edges(node)}
 
 

@@ -1,12 +1,12 @@
 """The forward and backward passes over a graph, told one step at a time."""
 
 import copy
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from .. import graph
+from ..floats import quietly
 from ..value import Value
 from . import text
 from .flat import recorded_numbers
@@ -113,6 +113,6 @@ def _pass_back(node: Value) -> dict[int, tuple[float, float, float, float]]:
         assert isinstance(operand, Value)
         heard[position] = previous, slope, node.grad, operand.grad
 
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+    with quietly():
         graph.pass_back(node, listen)
     return heard

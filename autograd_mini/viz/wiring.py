@@ -1,11 +1,11 @@
 """Read a model's units and connections off one run of it, so that any `forward` can be drawn."""
 
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from .. import graph, nn, ops, trees
+from ..floats import quietly
 from ..names import Part
 from ..nn.arguments import whole
 from ..nn.module import _find
@@ -107,7 +107,7 @@ def _run(model: nn.Module, inputs: Any) -> tuple[list[Value], list[Value]]:
         inputs = [1.0] * whole("inputs", inputs, least=1)
     row = [Value(number_in(x)) for x in inputs]
     try:
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        with quietly():
             outputs = model(list(row))
     except Exception as error:
         raise ValueError(
