@@ -5,7 +5,7 @@ lowering, vector_math      each row of the table as machine instructions (`callb
 scalar                     a program for one set of inputs
 plan, kernel, loops        a program for many cases at once, run on `frames`
 calling, paths, mapping    jit itself, and jit(vmap(f))
-training, driver, epochs   fit
+training, driver, epochs   fit, with the optimiser in `update`
 ir, native                 write LLVM's text, and turn it into code that can be called
 """
 

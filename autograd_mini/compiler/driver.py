@@ -11,11 +11,13 @@ from ..optim import Snapshot
 from .epochs import CONTROL, Status, work_address
 from .frames import SLICE, Array, Frame, Shared, aligned, thread_limit
 from .kernel import Kernel
-from .loops import FRAME, TILE
+from .loops import TILE
+from .update import Update
 
 _Work = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
 
 CHUNK_SECONDS = 20e-6  # the least work that is worth handing to another thread
+UPDATE_SECONDS = 2e-9  # for each weight, roughly
 MOST_CHUNKS = 64  # unless a batch is so long that Ctrl-C needs more
 MOST_SHUFFLED = 2**14  # row numbers to shuffle at once, unless a single epoch has more
 
@@ -24,14 +26,14 @@ class Driver:
     """Trains a copy of the weights: `load` it, `run` epochs, then take a `snapshot`."""
 
     def __init__(
-        self, case: Kernel, update: Kernel, table: Array, batch: int, mean: bool, seed: int
+        self, case: Kernel, update: Update, table: Array, batch: int, mean: bool, seed: int
     ) -> None:
         cases, parameters = len(table), len(case.sum_places) - 2
         self._cases, self._parameters, self._seed = cases, parameters, seed
         self._divisor, self._batches = float(cases if mean else 1), -(-cases // batch)
         chunks = _chunks_for(batch, case.seconds)
         threads = 1 if case.callbacks else min(chunks, thread_limit())
-        step_seconds = case.seconds * max(batch, 32) + update.seconds * parameters + 1e-7
+        step_seconds = case.seconds * max(batch, 32) + UPDATE_SECONDS * parameters + 1e-7
         self._tickets_per_epoch = self._batches * chunks
         self._tickets_per_slice = max(threads, int(SLICE / step_seconds * chunks))
         self._pool = ThreadPoolExecutor(threads)
@@ -46,11 +48,12 @@ class Driver:
             frame.point_at(self._source, self._source)
         self._sums = aligned(chunks, case.sums_size)
 
-        # Two copies of the weights, their state and their gradient: before an update, and after.
-        self._copies = [aligned(update.per_case, parameters) for _ in range(2)]
-        self._update = Frame(update, self._settings, by_column=True)
-        self._checks = aligned(1, update.sums_size)
-        FRAME.fill(self._update.record, sums=self._checks)
+        # Two copies of the weights and their state: before an update, and after. Spare lanes repeat
+        # the last weight, so they compute nothing that a real one does not.
+        self._copies = [aligned(update.rows, parameters) for _ in range(2)]
+        stride = self._copies[0].shape[1]
+        self._padding = np.arange(stride).clip(max=parameters - 1)
+        self._places = np.append(case.sum_places[self._padding], case.sum_places[-2:])
 
         self._work = _Work(work_address())
         self._control = aligned(1, CONTROL.size)[0].view(np.uint64)
@@ -58,26 +61,27 @@ class Driver:
             self._control,
             cases=cases, batch=batch, batches=self._batches, divisor=self._divisor,
             chunks=chunks, chunk=-(-batch // (8 * chunks)) * 8, parameters=parameters,
-            sums=self._sums, sums_stride=self._sums.shape[1], places=case.sum_places,
-            prepare=case.prepare, prepare_update=update.prepare, update=self._update.address,
-            update_places=update.sum_places, gradient=update.stored * self._copies[0].shape[1],
+            sums=self._sums, sums_stride=self._sums.shape[1], places=self._places, stride=stride,
+            prepare=case.prepare, update=update.address, settings=self._settings.address,
         )  # fmt: skip
 
     def load(
         self, snapshot: Snapshot, captured: list[float], settings: list[float], target_loss: float
     ) -> None:
         weights, state, self._steps = snapshot
-        self._copies[0][:-1, : self._parameters] = [weights, *zip(*state, strict=True)]
-        self._update.point_at(*self._copies)
+        old, new = self._copies
+        old[:] = np.array([weights, *zip(*state, strict=True)])[:, self._padding]
         self._weights.set(weights + captured)
         self._settings.set([self._steps, 1.0, *settings])
-        CONTROL.fill(self._control, status=0, updates=0, target=float(target_loss))
+        CONTROL.fill(
+            self._control, old=old, new=new, status=0, updates=0, target=float(target_loss)
+        )
 
     def snapshot(self) -> Snapshot:
         self._weights.check()
         self._settings.check()
         updates = self._read("updates")
-        copy = self._copies[updates % 2][:-1, : self._parameters]
+        copy = self._copies[updates % 2][:, : self._parameters]
         return copy[0].tolist(), copy[1:].T.tolist(), self._steps + updates
 
     @property

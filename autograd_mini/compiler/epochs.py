@@ -17,7 +17,7 @@ from .native import processor
 CONTROL = Record(
     "next_ticket tickets finished ready status updates cases batch batches chunk chunks "
     "orders order_stride losses divisor target sums sums_stride places parameters "
-    "prepare update prepare_update gradient update_places",
+    "prepare update settings old new stride",
     spacing=8,
 )
 
@@ -82,15 +82,12 @@ def _finish_step(
     ends_epoch: Register,
 ) -> None:
     """Update the weights from a batch's sums, or stop training and say why."""
-    losses, sums, places, update, update_places = CONTROL.pointers(
-        control, "losses sums places update update_places"
+    losses, sums, places, settings, old, new = CONTROL.pointers(
+        control, "losses sums places settings old new"
     )
-    prepare, prepare_update = CONTROL.pointers(control, "prepare prepare_update")
-    [parameters], [shared] = (
-        CONTROL.integers(control, "parameters"),
-        FRAME.pointers(frame, "shared"),
-    )
-    settings, checks, old, new = FRAME.pointers(update, "shared sums source target")
+    prepare, update = CONTROL.pointers(control, "prepare update")
+    parameters, stride = CONTROL.integers(control, "parameters stride")
+    [shared] = FRAME.pointers(frame, "shared")
 
     def stop_if(condition: Register, status: Status) -> None:
         with function.when(condition):
@@ -99,35 +96,26 @@ def _finish_step(
             function.lines.append(f"store atomic i64 {2**62}, {ready} release, align 8")
             function.jump("ret void")
 
-    def summed(array: Register, table: Register, index: Register | int) -> Register:
-        return array.at(table.at(index).load()).load(REAL)
-
-    # The sums are the gradients, the loss, and the number of cases whose guards held.
+    # After the padded places of the gradients come those of the loss and of the guards that held.
+    batch_loss, held = (sums.at(places.at(stride + i).load()).load(REAL) for i in (0, 1))
     cases = size.cast("sitofp", REAL)
-    stop_if(summed(sums, places, parameters + 1) != cases, Status.GUARD_FAILED)
+    stop_if(held != cases, Status.GUARD_FAILED)
     stop_if(shared.load(REAL) != 0, Status.CALLBACK_FAILED)
-    loss = losses.at(epoch).load(REAL) + summed(sums, places, parameters)
+    loss = losses.at(epoch).load(REAL) + batch_loss
     losses.at(epoch).store(loss)
     stop_if(loss - loss != 0, Status.LOSS_DIVERGED)
 
-    gradient = old.at(CONTROL.field(control, "gradient").load())
-    with function.loop(0, parameters) as index:
-        gradient.at(index).store(summed(sums, places, index))
     settings.at(1).store(settings.at(1).load(REAL) + 1)  # the step's number
     settings.at(2).store(cases)
-    function.call(prepare_update, settings)
-    for check in (0, 1):
-        checks.at(update_places.at(check).load()).store(function.constant(0, REAL))
-    function.call(run_address(), update, function.constant(0), parameters)
-    stop_if(
-        summed(checks, update_places, 1) != parameters.cast("sitofp", REAL), Status.GUARD_FAILED
-    )
+    verdict = function.reserve(1)
+    function.call(update, settings, old, new, stride, sums, places, verdict)
     stop_if(settings.load(REAL) != 0, Status.CALLBACK_FAILED)
-    stop_if(summed(checks, update_places, 0) != 0, Status.UPDATE_DIVERGED)
+    stop_if(verdict.load(REAL) > 0, Status.GUARD_FAILED)
+    stop_if(verdict.load(REAL) != 0, Status.UPDATE_DIVERGED)
 
     # The new weights and state become the old ones for the next step.
-    FRAME.field(update, "source").store(new)
-    FRAME.field(update, "target").store(old)
+    CONTROL.field(control, "old").store(new)
+    CONTROL.field(control, "new").store(old)
     function.module.parts["copy"] = "declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)"
     not_volatile = function.constant(0, TRUTH)
     function.call("llvm.memcpy.p0.p0.i64", shared.at(1), new, parameters * 8, not_volatile)

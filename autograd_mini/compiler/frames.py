@@ -12,6 +12,7 @@ from . import loops
 from .kernel import Kernel
 from .loops import FRAME, SLOT, TILE
 from .scalar import Procedure
+from .update import Update
 
 Array = NDArray[np.float64]
 _Run = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
@@ -40,7 +41,7 @@ def aligned(rows: int, words: int) -> Array:
 class Shared:
     """The numbers that all the cases of one run have in common."""
 
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, kernel: Kernel | Update) -> None:
         self._kernel, self._numbers = kernel, kernel.blank.copy()
         self._prepare, self.address = Procedure(kernel.prepare), self._numbers.ctypes.data
 

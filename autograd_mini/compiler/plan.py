@@ -21,6 +21,15 @@ class Block(NamedTuple):
     rows: dict[int, list[int]]  # the shared factors of each dot instruction
 
 
+def varying(program: Program, inputs: int) -> set[int]:
+    """The first so many inputs, and all that depends on them."""
+    found = set(range(inputs))
+    for index, (_, operands, _) in enumerate(program.instructions):
+        if not found.isdisjoint(operands):
+            found.add(index)
+    return found
+
+
 class Plan:
     """The first `per_case` inputs differ from case to case, and the rest are shared."""
 
@@ -28,10 +37,7 @@ class Plan:
         self, program: Program, per_case: int, stored: Sequence[int], summed: Sequence[int]
     ) -> None:
         self.program = program
-        self.varies = set(range(per_case))
-        for index, (_, operands, _) in enumerate(program.instructions):
-            if not self.varies.isdisjoint(operands):
-                self.varies.add(index)
+        self.varies = varying(program, per_case)
         # Each sum over the cases is a sum of products, which then need never be stored.
         self.products = [self._factors(index) for index in summed]
         self.factors = list(dict.fromkeys(factor for pair in self.products for factor in pair))

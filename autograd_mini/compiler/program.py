@@ -1,5 +1,6 @@
 """A flat program: numbered instructions, each reading the results of earlier ones."""
 
+import copy
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -125,6 +126,11 @@ class Program:
         if index == len(self.instructions):
             self.instructions.append(instruction)
         return index
+
+    def copy(self) -> "Program":
+        twin = copy.copy(self)
+        twin.instructions, twin._known = self.instructions[:], dict(self._known)
+        return twin
 
     def key(self) -> tuple[object, ...]:
         """Equal for programs that do the same things in the same order."""

@@ -18,6 +18,7 @@ from .epochs import Status
 from .kernel import Kernel, kernel_for
 from .mapping import Mapping
 from .tracing import LIMIT, TooLarge, Trace, read, trace
+from .update import update_for
 
 __all__ = ["CompiledTrainer", "TooLarge", "predict"]
 
@@ -53,8 +54,8 @@ class CompiledTrainer(Trainer):
             program, self._captured, _ = self._trace_case(table[0].tolist())
             kernel = kernel_for(program, table.shape[1], 0)
             known += [] if self._captured else [kernel]
-        self._update, kept = _trace_update(self.optimizer, self.mean), 1 + self.optimizer.state_size
-        update = kernel_for(self._update.program, kept + 1, kept)
+        self._update = _trace_update(self.optimizer, self.mean)
+        update = update_for(self._update.program, 1 + self.optimizer.state_size)
         self._driver = Driver(kernel, update, table, self.batch_size, self.mean, self.seed)
         self._branches = False
         self._validation: Any = None
