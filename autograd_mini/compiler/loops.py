@@ -181,11 +181,13 @@ def _sum_products(
 ) -> None:
     """Add products of slots up over the cases. Each entry of the table starts with where to."""
     lanes, size = processor().lanes, 1 + max(map(max, pattern))
-    (work, sums), cases = FRAME.pointers(frame, "work sums"), padded_cases(frame)
-    with function.loop(0, count, 1 + size) as entry:
-        slots = [work.at(table.at(entry).at(1 + i).load()) for i in range(size)]
-        totals = [function.variable(function.constant(0, REAL, lanes)) for _ in pattern]
-        with function.loop(0, cases, lanes) as case:
+    work, sums = FRAME.pointers(frame, "work sums")
+    [cases], padded = FRAME.integers(frame, "cases"), padded_cases(frame)
+    zero = function.constant(0, REAL, lanes)
+
+    def over_many(slots: list[Register]) -> list[Register]:
+        totals = [function.variable(zero) for _ in pattern]
+        with function.loop(0, padded, lanes) as case:
             xs = [slot.at(case).load(REAL, lanes) for slot in slots]
             for total, (a, b) in zip(totals, pattern, strict=True):
                 total.store(xs[a].multiply_add(xs[b], total.load(REAL, lanes)))
@@ -196,6 +198,21 @@ def _sum_products(
                 a.shuffle(b, range(0, 2 * lanes, 2)) + a.shuffle(b, range(1, 2 * lanes, 2))
                 for a, b in zip(vectors[::2], vectors[1::2], strict=True)
             ]
-        first = sums.at(table.at(entry).load())
-        for index, vector in enumerate(vectors):
-            first.at(index * lanes).store(first.at(index * lanes).load(REAL, lanes) + vector)
+        return vectors
+
+    def over_one(slots: list[Register]) -> list[Register]:
+        """With nothing to add up, each lane can take a product of its own."""
+        xs, vectors = [slot.load(REAL) for slot in slots], []
+        for start in range(0, len(pattern), lanes):
+            left = right = zero
+            for lane, (a, b) in enumerate(pattern[start : start + lanes]):
+                left, right = left.with_lane(lane, xs[a]), right.with_lane(lane, xs[b])
+            vectors.append(left * right)
+        return vectors
+
+    for applies, products in [(cases > 1, over_many), (cases == 1, over_one)]:
+        with function.when(applies), function.loop(0, count, 1 + size) as entry:
+            first = sums.at(table.at(entry).load())
+            slots = [work.at(table.at(entry).at(1 + i).load()) for i in range(size)]
+            for index, vector in enumerate(products(slots)):
+                first.at(index * lanes).store(first.at(index * lanes).load(REAL, lanes) + vector)
