@@ -11,7 +11,7 @@ from typing import Any
 
 from . import ops
 from .graph import UNREACHED, topological_order
-from .value import Value
+from .value import Value, observer
 
 
 class _Pass(threading.local):
@@ -41,6 +41,8 @@ class _History:
 
 
 def _reduce_value(node: Value) -> tuple[Any, ...]:
+    if watching := observer.get():
+        watching.refuse("copying a Value")
     history = None if node.op is None else (_pass, _History(node))
     gradient = None if node.grad is UNREACHED else node.grad
     record = (node.op, node._first, node._first_data, node._second, node._second_data)

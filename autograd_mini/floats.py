@@ -5,6 +5,7 @@ There is no calculus here, and nothing that is needed to understand backpropagat
 
 import math
 import numbers
+import reprlib
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +15,11 @@ from math import copysign, inf, isfinite, isinf, isnan, nan
 from typing import Any
 
 _quiet = ContextVar("quiet", default=False)
+_ADVICE = {
+    "str": " Convert text with float().",
+    "Value": " A Value's number is its .data, as in: w.data = w.data - 0.1 * w.grad",
+    **dict.fromkeys(["list", "tuple", "ndarray"], " Handle its numbers one at a time."),
+}
 
 
 def is_real(number: Any) -> bool:
@@ -38,10 +44,9 @@ def elementwise(function: Callable[..., Any], operands: Sequence[Any]) -> Any:
 
 def to_float(number: Any) -> float:
     if type(number) is not int and not is_real(number):
-        raise TypeError(
-            f"expected a real number, got {type(number).__name__} {number!r:.60}. "
-            "Convert text with float(), and handle a list one number at a time."
-        )
+        kind = type(number).__name__
+        advice = _ADVICE.get(kind, "")
+        raise TypeError(f"expected a real number, got {kind} {reprlib.repr(number)}.{advice}")
     try:
         return float(number)
     except OverflowError:

@@ -31,9 +31,9 @@ def softmax(xs: Iterable[Number]) -> list[Any]:
     """exp(x) / Σ exp(x) for each x, without overflow."""
     nodes, numbers = split(_at_least_one("softmax", xs))
     shares = ops.shares(*[n if x is None else x for x, n in zip(nodes, numbers, strict=True)])
-    # A lone x, or one Value among larger constants, must still give Values throughout.
-    if any(x is not None for x in nodes):
-        return [share if isinstance(share, Value) else Value(share) for share in shares]
+    # A share can be a constant, as a lone x's is, but must still be a Value in x's graph.
+    if some := [x for x in nodes if x is not None]:
+        return [y if isinstance(y, Value) else ops.where(True, y, some[0]) for y in shares]
     return shares
 
 

@@ -97,6 +97,9 @@ class Optimizer:
         return float(setting)
 
     def __setattr__(self, name: str, item: Any) -> None:
+        known = (*self._setting_names, "steps")
+        if type(self) in (SGD, Adam) and floats.is_real(item) and name not in known:
+            raise AttributeError(f"{self!r} has no setting called {name!r}")
         super().__setattr__(name, self.checked(name, item) if name in self._setting_names else item)
 
     def __repr__(self) -> str:

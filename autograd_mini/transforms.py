@@ -7,7 +7,7 @@ the derivative is swept in floats. Otherwise it is swept in Values, and so stays
 import functools
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import Any
 
 from . import floats, graph, symbolic, trees
@@ -22,6 +22,13 @@ Argnums = int | Sequence[int]
 differentiating: ContextVar[bool] = ContextVar("differentiating", default=False)
 
 
+def run_with(flag: ContextVar[Any], setting: Any, f: Function, /, *args: Any, **kwargs: Any) -> Any:
+    """Call f with the flag set. Unlike try and finally, this cannot be left half done by Ctrl-C."""
+    context = copy_context()
+    context.run(flag.set, setting)
+    return context.run(f, *args, **kwargs)
+
+
 def grad(f: Function, argnums: Argnums = 0) -> Function:
     """The gradient of f, which returns one number, in the shape of the chosen argument(s).
 
@@ -30,12 +37,12 @@ def grad(f: Function, argnums: Argnums = 0) -> Function:
     >>> grad(lambda p: p["a"] * p["b"])({"a": 2, "b": 5})
     {'a': 5.0, 'b': 2.0}
     """
-    return _transformed(_grad, f, _checked(argnums))
+    return _transformed(_grad, f, argnums)
 
 
 def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
     """Like `grad`, but the new function returns (value, gradient) from one run of f."""
-    return _transformed(_value_and_grad, f, _checked(argnums))
+    return _transformed(_value_and_grad, f, argnums)
 
 
 def jacobian(f: Function, argnums: Argnums = 0) -> Function:
@@ -44,12 +51,12 @@ def jacobian(f: Function, argnums: Argnums = 0) -> Function:
     >>> jacobian(lambda x: [x[0] * x[1], x[1]])([2.0, 3.0])
     [[3.0, 2.0], [0.0, 1.0]]
     """
-    return _transformed(_jacobian, f, _checked(argnums))
+    return _transformed(_jacobian, f, argnums)
 
 
 def hessian(f: Function, argnums: Argnums = 0) -> Function:
     """H[i][j] = d² f / d input[i] d input[j], where f returns one number."""
-    return _transformed(_hessian, f, _checked(argnums))
+    return _transformed(_hessian, f, argnums)
 
 
 def vmap(f: Function) -> Function:
@@ -96,11 +103,7 @@ class _Run:
         chosen = trees.unflatten(self.input_structure, self.inputs)
         for position, argument in zip(positions, chosen if several else [chosen], strict=True):
             args[position] = argument
-        token = differentiating.set(True)
-        try:
-            self.returned = f(*args, **kwargs)
-        finally:
-            differentiating.reset(token)
+        self.returned = run_with(differentiating, True, f, *args, **kwargs)
         leaves, self.output_structure = _scalars(self.returned, "the function's result")
         self.outputs = [Value(y) if type(y) is float else y for y in leaves]
         self.order = graph.topological_order(self.outputs, since=start)
@@ -195,11 +198,15 @@ class _Transformed(functools.partial[Any]):
         return self.__name__
 
 
-def _transformed(transformation: Function, f: Function, *settings: Any) -> _Transformed:
+def _transformed(transformation: Function, f: Function, *argnums: Any) -> _Transformed:
     name = transformation.__name__.lstrip("_")
     if not callable(f):
-        raise TypeError(f"{name} takes a function, as in {name}(f)(x), got {type(f).__name__}")
-    result = _Transformed(transformation, f, *settings)
+        advice = ". For a graph that is already built, use ag.gradients(y, [x])"
+        raise TypeError(
+            f"{name} takes a function, as in {name}(f)(x), got {type(f).__name__}"
+            + advice * isinstance(f, Value)
+        )
+    result = _Transformed(transformation, f, *map(_checked, argnums))
     inner = f.name if isinstance(f, Op) else getattr(f, "__name__", type(f).__name__)
     result.__name__ = f"{name}({inner})"
     return result

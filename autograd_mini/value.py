@@ -33,6 +33,7 @@ def _unary(op: Op) -> Callable[[Value], Value]:
     def method(self: Value) -> Value:
         return node(op, op.evaluate((self._data,)), self, self._data, None, None)
 
+    method.__qualname__ = f"Value.{op}"  # for error messages and help()
     return method
 
 
@@ -187,6 +188,9 @@ class Value:
             "turning a Value into a float would cut it out of the graph. Use ag.exp(v), ag.sin(v) "
             "and so on in place of the math module, or v.data for the bare number."
         )
+
+    def __int__(self) -> int:
+        raise TypeError("int() would cut a Value out of the graph: use v.data, or nn.Embedding")
 
     def __format__(self, specification: str) -> str:
         return format(self._data, specification) if specification else repr(self)

@@ -2,6 +2,8 @@
 
 import collections
 import copy
+import dataclasses
+import functools
 import gc
 import math
 import pickle
@@ -152,6 +154,54 @@ def test_branches_loops_and_counts():
         same(compiled(2.0**power, 0), (1.0, 2.0**-power))
 
 
+def test_ints_and_comparisons_count_and_index():
+    def function(x, n):
+        items = [x * k for k in range(2 * n + 1)]
+        return items[-n] + items[n // 2] + n % 2 + items[x > 0] + ((x > 0) ^ (n > 2))
+
+    compiled = ag.jit(function)
+    for x, n in [(1.5, 2), (2.5, 2), (-1.5, 2), (1.5, 3), (0.5, 3)]:
+        same(compiled(x, n), function(x, n))
+    with pytest.raises(ValueError, match="below 2"):
+        ag.jit(lambda n: n % 10)(10**17 + 3)
+
+
+def test_models_as_arguments_are_told_apart():
+    @dataclasses.dataclass
+    class Scale(nn.Module):
+        w: Value
+
+        def forward(self, x):
+            return self.w * x
+
+    compiled, first, second = ag.jit(lambda model, x: model(x)), Scale(Value(2)), Scale(Value(2))
+    assert compiled(first, 1.0) == compiled(second, 1.0) == 2
+    second.w.data = 5
+    assert [compiled(first, 1.0), compiled(second, 1.0)] == [2, 5]
+
+
+def test_a_wrapper_of_vmap_is_not_skipped():
+    squares = ag.vmap(lambda x: x * x)
+    assert ag.jit(functools.wraps(squares)(lambda xs: sum(squares(xs))))([1.0, 2.0]) == 5
+
+
+def test_bools_under_vmap():
+    function, masks = ag.vmap(lambda mask: (~mask).sum()), np.eye(3, dtype=bool)
+    assert ag.jit(function)(masks).tolist() == [2, 2, 2]
+
+
+def test_a_primitive_never_sees_what_a_branch_keeps_from_it():
+    seen = []
+    noted = ag.primitive("noted", lambda x: seen.append(x) or x, lambda y, x: 1.0)
+
+    def function(x):
+        return noted(x - 1) if x > 0 and noted(x) > 1 else 0.0
+
+    points = [3.0, 0.5, -1.0, 2.0]
+    assert list(map(ag.jit(function), points)) == ag.jit(ag.vmap(function))(points) == [2, 0, 0, 1]
+    assert min(seen) > 0
+
+
 def test_captured_values_are_read_at_each_call():
     w = Value(2.0)
     function = counted(lambda x: w * w * x if w * w > 1 else w.detach() + x)
@@ -189,6 +239,9 @@ def test_values_and_transformations_run_it_uncompiled():
         (lambda x: x * x.data, r"reading \.data.*detach"),
         (lambda x: (x + 1).backward(), "ag.gradients"),
         (lambda x: setattr(x, "data", 1.0), "assign it outside"),
+        (lambda x: copy.deepcopy([x])[0], "only its container"),
+        (lambda x: x * nn.Neuron(1).predict([1.0])[0], r"reading \.data"),
+        (lambda x: (x > 0) & 2, "unsupported operand"),
         (lambda x: math.exp(x), "ag.exp"),
         (lambda x: f"{x:.2f}", "returns numbers"),
     ],

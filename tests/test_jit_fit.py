@@ -87,6 +87,25 @@ def test_a_users_own_wiring():
     agree(Recurrent, *data(11, 4, 1), batch_size=4)
 
 
+class Trigram(nn.Module):
+    def __init__(self):
+        self.letters, self.guess = nn.Embedding(9, 4, seed=0), nn.Layer(8, 9, "linear", seed=1)
+
+    def forward(self, row):
+        return self.guess(self.letters(row[0]) + self.letters(row[1]))
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_embedding_compiles_without_branches():
+    tokens = np.random.default_rng(0).integers(0, 9, (30, 3))
+    agree(Trigram, tokens[:, :2], tokens[:, 2], loss=nn.softmax_cross_entropy, batch_size=7)
+    model = Trigram()
+    assert model.letters(3.0)[0] is model.letters.table[3][0]
+    for jit, token in [(True, 9), (True, 0.5), (False, -1)]:
+        with pytest.raises(ValueError, match="token from 0 to 8"):
+            model.predict([[0, 1], [token, 1]], jit=jit)
+
+
 def test_an_optimiser_that_holds_some_of_the_weights():
     agree(network(), *data(11, 7, 3), lambda weights, lr: optim.SGD(weights[20:90], lr))
 
@@ -101,6 +120,23 @@ def test_a_users_own_rule_and_primitive():
     agree(network(squash), *data(11, 7, 3), Shrinking)
 
 
+def test_spare_lanes_hold_only_real_cases():
+    lookup = ag.primitive("lookup", {1.0: 0.5, 2.0: 0.25}.__getitem__, lambda y, x: 0.0)
+    rows, loss = data(3, 7, 1)[0], lambda output, target: (output - lookup(target)) ** 2
+    agree(network(sizes=[1]), rows, [1, 2, 1], loss=loss)
+
+
+def test_a_forward_pass_under_jit_still_trains_and_may_give_a_tuple():
+    class Decorated(nn.MLP):
+        @ag.jit
+        def forward(self, row):
+            return tuple(nn.MLP.forward(self, row))
+
+    model, (rows, targets) = Decorated(7, [2], seed=0), data(5, 7, 2)
+    agree(lambda: Decorated(7, [2], seed=0), rows, targets)
+    np.testing.assert_allclose(model.predict(rows, jit=True), model.predict(rows))
+
+
 def test_cases_that_take_different_branches():
     with pytest.warns(UserWarning, match="ag.where"):
         agree(network(lambda x: x if x > 0 else 0.1 * x), *data(11, 7, 3))
@@ -108,16 +144,17 @@ def test_cases_that_take_different_branches():
 
 def test_callbacks_may_change_anything():
     def run(jit):
-        model = network()()
+        model, (rows, targets) = network()(), data(11, 7, 3)
         optimizer = optim.SGD(model.parameters(), lr=0.1, momentum=0.5)
 
         def meddle(history):
             optimizer.lr /= 2
+            rows[0, 0] += 1
             model.parameters()[0].data += 1
             model.layers[0].neurons[history.epochs].activation = "tanh"
 
         options = {"optimizer": optimizer, "callback": meddle, "jit": jit}
-        return nn.fit(model, *data(11, 7, 3), epochs=4, **options).losses
+        return nn.fit(model, rows, targets, epochs=4, **options).losses
 
     assert run(True) == pytest.approx(run(False), rel=1e-9)
 

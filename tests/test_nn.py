@@ -30,6 +30,9 @@ FORMULAS = {
 }
 
 
+pytestmark = pytest.mark.filterwarnings("ignore:Tangle holds a computed Value")
+
+
 class Tangle(nn.Module):
     def __init__(self):
         self.gain = Value(2.0)
@@ -160,9 +163,10 @@ def test_a_subclass_finds_each_parameter_once_by_a_name_that_reaches_it():
 
 
 @pytest.mark.parametrize(
-    "model", [Tangle(), nn.MLP(2, [3, 2]), nn.MLP(2, [12, 12, 1]), nn.Layer(2, 1), nn.Neuron(2)]
+    "model", [Tangle, nn.MLP(2, [3, 2]), nn.MLP(2, [12, 12, 1]), nn.Layer(2, 1), nn.Neuron(2)]
 )
 def test_every_part_has_its_own_label(model):
+    model = Tangle() if model is Tangle else model
     outputs = model([1, 2])
     nodes = topological_order(outputs if isinstance(outputs, list) else [outputs])
     parts = [node.label for node in {*nodes, *model.parameters()} if node.label]

@@ -68,6 +68,19 @@ def test_keys_buttons_and_slider(visit):
     assert step(page) == 9
 
 
+def test_a_zoomed_view_follows_the_step(visit):
+    y = Value(1.0)
+    for _ in range(25):
+        y = y * 1.1
+    page = visit(ag.explain(y).html)
+    for key in "++++++":
+        page.keyboard.press(key)
+    for number in (1, 25, 40):
+        page.fill("#slider", str(number))
+        box = page.locator('[stroke-width="3.5"]').bounding_box()
+        assert 0 < box["x"] < 1920 - box["width"] and box["width"] > 100
+
+
 def test_play_runs_to_the_end_and_a_key_pauses_it(visit):
     page = visit("")
     page.clock.install(time=0)

@@ -1,6 +1,6 @@
 """From a Python function to machine code: trace, simplify, plan, emit LLVM, run.
 
-tracing, program           run the function once, and keep a flat, simplified list of instructions
+tracing, integers, program run the function once, and keep a flat, simplified list of instructions
 lowering, vector_math      each row of the table as machine instructions (`callbacks` for a user's)
 scalar                     a program for one set of inputs
 plan, kernel, loops        a program for many cases at once, run on `frames`

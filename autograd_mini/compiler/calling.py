@@ -37,7 +37,8 @@ class Compiled:
     def __init__(self, function: Callable[..., Any]) -> None:
         functools.update_wrapper(self, function, updated=())
         self._function = function
-        self._mapped = getattr(function, "mapped", None)
+        # Not any function with the attribute: functools.wraps copies it to wrappers of a vmap.
+        self._mapped = isinstance(function, functools.partial) and vars(function).get("mapped")
         self._shapes: dict[object, Any] = {}
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
@@ -114,10 +115,12 @@ def _flat_shape(count: int, separate: bool) -> Any:
 
 def _separate(leaves: list[Any]) -> tuple[list[float], tuple[Any, ...]]:
     """The numbers as floats, and everything else with its position."""
-    numbers, settings = [], []
+    numbers, settings = [], list[tuple[Any, ...]]()
     for position, leaf in enumerate(leaves):
         if is_setting(leaf):
-            settings.append((position, leaf))
+            # Two models may compare equal. The path keeps each alive, so its id is not reused.
+            by_value = isinstance(leaf, (str, bytes, types.MethodType))
+            settings.append((position, type(leaf), leaf if by_value else id(leaf)))
         elif type(leaf) is int or floats.is_real(leaf):
             numbers.append(floats.to_float(leaf))
         else:

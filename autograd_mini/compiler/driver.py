@@ -2,6 +2,7 @@
 
 import ctypes
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from .epochs import CONTROL, Status, work_address
 from .frames import SLICE, Array, Frame, Shared, aligned, thread_limit
 from .kernel import Kernel
 from .loops import TILE
+from .native import interruptibly
 from .update import Update
 
 _Work = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
@@ -41,7 +43,7 @@ class Driver:
         self._source = np.ascontiguousarray(table)
         if batch == cases:  # never shuffled, so it can be laid out as the lanes want it
             self._source = aligned(table.shape[1], cases)
-            self._source[:, :cases] = table.T
+            self._source[:, :cases], self._source[:, cases:] = table.T, table[-1:].T
         self._weights, self._settings = Shared(case), Shared(update)
         self._frames = [Frame(case, self._weights, batch == cases) for _ in range(threads)]
         for frame in self._frames:
@@ -95,7 +97,8 @@ class Driver:
         orders: Any = 0
         if self._batches > 1:
             epochs = max(1, min(epochs, MOST_SHUFFLED // self._cases))
-            orders = self._orders(self._steps + before, epochs)
+            shuffle = partial(self._orders, self._steps + before, epochs)
+            orders = interruptibly(shuffle) if self._cases > 10 * MOST_SHUFFLED else shuffle()
         totals = np.zeros(epochs)
         self._in_use = orders, totals  # other threads outlive this call if Ctrl-C ends it
         stride = self._cases if self._batches > 1 else 0

@@ -30,7 +30,9 @@ class Mapping:
             if len({structure for _, structure in flat}) == 1:
                 self.rows = _numeric([leaves for leaves, _ in flat])
         if self.rows is not None:
-            self.structure = trees.flatten(self.case(0))[1]
+            leaves, self.structure = trees.flatten(self.case(0))
+            if any(isinstance(leaf, (bool, np.bool_)) for leaf in leaves):
+                self.rows = None  # ~, + and indexing treat a bool as no float is treated
 
     def run(
         self, function: Any, paths: list[tuple[Path, Mapper]], kwargs: Any, shared: list[float]
@@ -53,7 +55,7 @@ class Mapping:
             except Exception:
                 if not mapper.kernel.callbacks:
                     raise
-                continue  # a primitive met a case from another path; if not, it will raise again
+                continue  # perhaps in a slope that is not chosen; if not, it will raise again
             held = results[-1] != 0
             if held.all():
                 parts.append((path, waiting, results[:-1]))

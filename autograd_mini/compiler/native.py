@@ -1,12 +1,16 @@
 """Turn LLVM's text into machine code for this processor."""
 
 import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import llvmlite.binding as llvm
 
 from .ir import Module
+
+T = TypeVar("T")
 
 # Past this much text, LLVM's careful code generator takes longer than it is likely to save.
 CAREFUL_LIMIT = 150_000
@@ -31,12 +35,25 @@ def processor() -> Processor:
     return Processor(features.flatten(), lanes, 4 if lanes == 8 else 2)
 
 
+def interruptibly(job: Callable[[], T]) -> T:
+    """Do a job that Ctrl-C cannot reach on another thread, so that this one can still answer."""
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(job)
+    pool.shutdown(wait=False)
+    return future.result()
+
+
 class Code:
     """Machine code, which lives as long as this object does."""
 
-    def __init__(self, module: Module, careful: bool | None = None) -> None:
-        text, features = str(module), processor().features
-        careful = len(text) < CAREFUL_LIMIT if careful is None else careful
+    def __init__(self, module: Module) -> None:
+        if len(text := str(module)) < CAREFUL_LIMIT:
+            self._compile(text, careful=True)
+        else:
+            interruptibly(lambda: self._compile(text, careful=False))
+
+    def _compile(self, text: str, careful: bool) -> None:
+        features = processor().features
         machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
             cpu=llvm.get_host_cpu_name(), features=features, opt=int(careful), jit=True
         )

@@ -8,7 +8,8 @@ from typing import Any
 
 from .. import floats, trees
 from ..value import Value
-from .tracing import Condition, Whole, read, trace
+from .integers import Condition, Whole
+from .tracing import read, trace
 
 PATH_LIMIT = 16  # for each shape of arguments; calls that fit none of them run uncompiled
 
@@ -38,6 +39,7 @@ class Path:
             leaf if is_setting(leaf) else _input(leaf, name)
             for leaf, name in zip(leaves, names, strict=True)
         ]
+        self._settings = list(filter(is_setting, leaves))
         traced_args, traced_kwargs = trees.unflatten(structure, nodes)
         returned: list[Any] = []
 

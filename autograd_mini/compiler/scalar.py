@@ -74,7 +74,7 @@ class Scalar:
         if memory[0]:
             error = self._callbacks.error(ctypes.addressof(memory))
             if isinstance(error, Exception):
-                return None  # perhaps from a branch not taken; the uncompiled function will tell
+                return None  # perhaps in a slope that is not chosen; if not, it will raise again
             raise error
         outputs = memory[self._outputs] if memory[self._guard] else None
         self._spare.append(memory)

@@ -1,21 +1,26 @@
 """Run a function once on ordinary Values, and keep what it did as a program."""
 
 import operator
+from bisect import bisect
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, NoReturn, cast
+from typing import Any, NamedTuple, NoReturn
 
 from ..floats import quietly
 from ..graph import inputs, topological_order
-from ..ops import Op
+from ..ops import TABLE, where
+from ..transforms import run_with
 from ..value import Value, observer, tick
-from .program import ALL, ANY, DETACH, EQUAL, RELATIONS, UNEQUAL, Program
+from .integers import condition
+from .program import ALL, DETACH, EQUAL, RELATIONS, TESTS, UNEQUAL, Program
 
 LIMIT = 1_000_000  # operands in one trace
+_OWN_ROWS = {*TABLE.values(), *TESTS, DETACH}
 
 ADVICE = {
     "reading .data": "Keep working with the Value: compare it (x > 0), pass it to ag functions, "
     "use x.detach() to stop a gradient, or return it.",
     "setting .data": "Return the new number, and assign it outside.",
+    "copying a Value": "Copy only its container, as with list(xs) or dict(xs).",
     "backward()": "Return ag.gradients(y, xs), or compile ag.value_and_grad(f).",
 }
 
@@ -28,49 +33,19 @@ class TooLarge(ValueError):
         )
 
 
-class Condition(Value):
-    """What a comparison gives while tracing: 1 or 0, to be worked out again on every call."""
-
-    __slots__ = ()
-
-    def __and__(self, other: Any) -> "Condition":
-        return _condition(ALL, self, other)
-
-    def __or__(self, other: Any) -> "Condition":
-        return _condition(ANY, self, other)
-
-    __rand__, __ror__ = __and__, __or__
-
-
-class Whole(Value):
-    """An int argument. Using it to count or to index makes the trace hold for that int only."""
-
-    __slots__ = ()
-
-    def __index__(self) -> int:
-        bool(self == self._data)
-        return int(self._data)
-
-    __int__ = __index__
-
-
-def _condition(op: Op, *operands: Any) -> Condition:
-    result = op(*operands)
-    result.__class__ = Condition
-    return cast(Condition, result)
-
-
 class _Observer:
     """Hears from Value whenever a number is about to leave the graph."""
 
     def __init__(self) -> None:
         self.guards: list[Value] = []
+        self.times: list[int] = []  # nodes born from then on were computed under that guard
 
     def compare(self, relation: Callable[[Any, Any], bool], a: Value, b: Any) -> Any:
-        return _condition(RELATIONS[relation], a, b)
+        return condition(RELATIONS[relation], a, b)
 
     def branch(self, value: Value) -> None:
         self.guards.append((UNEQUAL if value._data != 0 else EQUAL)(value, 0.0))
+        self.times.append(tick())
 
     def detach(self, value: Value) -> Value:
         return DETACH(value)
@@ -94,13 +69,9 @@ read = operator.attrgetter("_data")
 def trace(run: Callable[[], Sequence[Value | float]], arguments: Sequence[Value]) -> Trace:
     """Record `run()`, which computes its results from `arguments` and the Values it captures."""
     watching, start = _Observer(), tick()
-    token = observer.set(watching)
     # Tracing works out slopes on both sides of each choice, and the side not taken may be NaN.
     with quietly():
-        try:
-            results = run()
-        finally:
-            observer.reset(token)
+        results = run_with(observer, watching, run)
         roots = [result for result in results if isinstance(result, Value)]
         order = topological_order([*watching.guards, *roots], since=start)
         if sum([len(x._first) * 2 if type(x._first) is tuple else 2 for x in order]) > LIMIT:
@@ -112,15 +83,16 @@ def trace(run: Callable[[], Sequence[Value | float]], arguments: Sequence[Value]
             for node in order
             if (node._born < start or (node.op is None and node.label)) and node not in given
         ]
-        program = _flatten(order, [*arguments, *captured], results, watching.guards)
+        program = _flatten(order, [*arguments, *captured], results, watching)
     return Trace(program, captured, results)
 
 
 def _flatten(
-    order: list[Value], given: list[Value], results: Sequence[Value | float], guards: list[Value]
+    order: list[Value], given: list[Value], results: Sequence[Value | float], watching: _Observer
 ) -> Program:
     program = Program([str(x.label or f"input{i}") for i, x in enumerate(given)])
     places = {node: index for index, node in enumerate(given)}
+    held = [program.one]  # whether the first so many guards all hold
     for node in order:
         if node in places:
             continue
@@ -129,7 +101,16 @@ def _flatten(
             continue
         pairs = zip(*inputs(node), strict=True)
         operands = [program.constant(number) if x is None else places[x] for x, number in pairs]
+        if watching.guards and node.op not in _OWN_ROWS:
+            # A user's primitive may hang or raise on numbers that an `if` would have kept from it.
+            # Guards are checked only at the end, so where one has failed, it gets the traced ones.
+            count = bisect(watching.times, node._born)
+            for guard in watching.guards[len(held) - 1 : count]:
+                held.append(program.add(ALL, (held[-1], places[guard])))
+            for position, number in enumerate(inputs(node)[1]):
+                choice = held[count], operands[position], program.constant(number)
+                operands[position] = program.add(where, choice)
         places[node] = program.add(node.op, tuple(operands))
     program.outputs = [places[y] if isinstance(y, Value) else program.constant(y) for y in results]
-    program.guard = program.add(ALL, tuple(dict.fromkeys(places[guard] for guard in guards)))
+    program.guard = program.add(ALL, tuple(dict.fromkeys(map(places.__getitem__, watching.guards))))
     return program

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import ops
+from ..nn.data import is_sequence
 from ..nn.trainer import RUN_SECONDS, DivergenceError, Trainer
 from ..optim import Optimizer
 from ..symbolic import gradients
@@ -127,5 +128,9 @@ def _trace_update(optimizer: Optimizer, mean: bool) -> Trace:
 
 def predict(forward: Callable[[list[Any]], Any], rows: Any) -> list[Any]:
     """`forward` on each row of a table that has been checked."""
-    outputs = Mapping([np.asarray(rows)]).run(lambda row: forward(row.tolist()), [], {}, [])
+
+    def listed(outputs: Any) -> Any:
+        return [*map(listed, outputs)] if is_sequence(outputs) else outputs
+
+    outputs = Mapping([np.asarray(rows)]).run(lambda row: listed(forward(row.tolist())), [], {}, [])
     return outputs.tolist()  # type: ignore[no-any-return]

@@ -1,6 +1,7 @@
 """Networks of Values: units, starting weights, losses, training and checkpoints."""
 
 from .checkpoints import load, save
+from .embedding import Embedding
 from .history import History
 from .initialisers import constant, he, uniform, xavier
 from .layers import MLP, Layer, Neuron
@@ -10,7 +11,7 @@ from .trainer import DivergenceError
 from .training import fit
 
 __all__ = [
-    "Module", "Neuron", "Layer", "MLP",
+    "Module", "Neuron", "Layer", "MLP", "Embedding",
     "uniform", "xavier", "he", "constant",
     "squared_error", "binary_cross_entropy", "softmax_cross_entropy", "hinge",
     "fit", "History", "DivergenceError", "save", "load",

@@ -17,7 +17,7 @@ VERSION = 1
 
 def save(path: str | os.PathLike[str], model: Module, optimizer: Optimizer | None = None) -> None:
     """Write a checkpoint. If anything goes wrong, a file already at `path` stays as it was."""
-    destination = Path(path).expanduser().resolve()  # through any link, which is kept
+    destination = _file(path).resolve()  # through any link, which is kept
     weights = {name: data.number(weight, name) for name, weight in model.state_dict().items()}
     content: dict[str, Any] = {"format": FORMAT, "version": VERSION, "weights": weights}
     if optimizer is not None:
@@ -35,7 +35,7 @@ def save(path: str | os.PathLike[str], model: Module, optimizer: Optimizer | Non
 
 def load(path: str | os.PathLike[str], model: Module, optimizer: Optimizer | None = None) -> None:
     """Put a checkpoint into a model of the same shape, or raise a ValueError and change nothing."""
-    raw = Path(path).expanduser().read_bytes()
+    raw = _file(path).read_bytes()
     try:
         content = _parse(raw)
         if optimizer is None:
@@ -48,6 +48,12 @@ def load(path: str | os.PathLike[str], model: Module, optimizer: Optimizer | Non
     optimizer.state[:], optimizer.steps = state, steps
     for name, setting in settings.items():
         setattr(optimizer, name, setting)
+
+
+def _file(path: str | os.PathLike[str]) -> Path:
+    if isinstance(path, Module):
+        raise TypeError('the path comes first, as in nn.save("net.json", model)')
+    return Path(path).expanduser()
 
 
 def _replace(destination: Path, text: str) -> None:

@@ -51,6 +51,10 @@ def all_finite(rows: list[list[float]]) -> bool:
     )
 
 
+def copied(table: Table) -> Table:
+    return [row[:] for row in table] if type(table) is list else table.copy()
+
+
 def row_sums(table: Table) -> Table:
     return [[sum(row)] for row in table] if type(table) is list else table.sum(1, keepdims=True)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import warnings
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import is_dataclass
@@ -10,10 +11,11 @@ from itertools import product
 from types import SimpleNamespace
 from typing import Any
 
+from ..floats import to_float
 from ..graph import UNREACHED
 from ..names import Part
 from ..ops import Op
-from ..value import Value, number_in
+from ..value import Value
 from . import data
 from .arguments import one_of
 
@@ -88,12 +90,22 @@ class Module:
         self._label("", {id(self)})
 
     def _label(self, name: str, seen: set[int]) -> None:
+        computed = []
         for path, key, item in _find(self, seen, deep=False):
             inner = f"{name}.{_name(path, key)}" if name else _name(path, key)
             if isinstance(item, Module):
                 item._label(inner, seen)
-            else:
+            elif item.op is None:
                 label_parameter(item, inner)
+            else:
+                computed.append(inner)
+        if computed:
+            warnings.warn(
+                f"{type(self).__name__} holds a computed Value, {computed[0]}, which is not a "
+                "parameter and will not be trained or kept up to date. Write Value(a * b) for a "
+                "starting weight, not Value(a) * b, and compute anything else in forward().",
+                stacklevel=4,
+            )
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({len(self.parameters())} parameters)"
@@ -111,7 +123,7 @@ def label_parameter(parameter: Value, text: str, unit: str = "", layer: str = ""
 
 
 def _find(root: Module, seen: set[int], deep: bool) -> list[tuple[str, Any, Any]]:
-    """(path to its holder, key, item) for each new leaf, and each new Module unless `deep`."""
+    """(path to its holder, key, item) for each new leaf; unless `deep`, any Value or Module."""
     found: list[tuple[str, Any, Any]] = []
     seen.add(id(root))
     stack = [(".", iter(vars(root).items()))]
@@ -119,7 +131,7 @@ def _find(root: Module, seen: set[int], deep: bool) -> list[tuple[str, Any, Any]
         path, contents = stack[-1]
         for key, item in contents:
             if isinstance(item, Value):
-                if item.op is None and id(item) not in seen:
+                if (item.op is None or not deep) and id(item) not in seen:
                     seen.add(id(item))
                     found.append((path, key, item))
             elif (inside := _contents(item)) is not None and id(item) not in seen:
@@ -161,5 +173,5 @@ def _name(path: str, key: Any) -> str:
 
 def _plain(outputs: Any) -> Any:
     if not data.is_sequence(outputs):
-        return number_in(outputs)
+        return outputs.data if isinstance(outputs, Value) else to_float(outputs)
     return [_plain(output) for output in outputs]

@@ -9,6 +9,7 @@ from typing import Any
 from ..graph import sweep, topological_order
 from ..ops import dot
 from ..optim import Optimizer, Snapshot
+from ..transforms import differentiating, run_with
 from ..value import node, number_in, split
 from .data import Table, all_finite, pick
 from .losses import Loss
@@ -119,7 +120,9 @@ class Trainer:
 
     def _add_gradient(self, cases: Sequence[int], share: float) -> float:
         """(share × Σ losses).backward(), spelled out for speed. Returns Σ losses."""
-        losses, numbers = split([*self._losses(self.rows, self.targets, cases)])
+        # The flag makes any ag.jit inside the model run uncompiled, and so leave a graph.
+        each = self._losses(self.rows, self.targets, cases)
+        losses, numbers = split(run_with(differentiating, True, list, each))
         total, count = sum(numbers), len(cases)
         root = node(dot, share * total, losses, numbers, (None,) * count, (share,) * count)
         walk = object()

@@ -65,6 +65,9 @@ def fit(
     target = -math.inf if target_loss is None else finite("target_loss", target_loss)
     optimizer = _optimizer_for(model, optimizer)
     (rows, targets), held_out = _read(model, loss, rows, targets, validation)
+    if callback:  # compiled training has its own copy, which a callback's edits could not reach
+        rows, targets = map(data.copied, (rows, targets))
+        held_out = held_out and tuple(map(data.copied, held_out))
     size = len(rows) if batch_size is None else min(len(rows), whole("batch_size", batch_size, 1))
     if not isinstance(history := History() if history is None else history, History):
         raise TypeError(f"history must be an nn.History, got {type(history).__name__}")

@@ -26,6 +26,19 @@ function show(step) {
   byId("back").ariaDisabled = current === 0;
   byId("next").ariaDisabled = current === last;
   listContributions();
+  follow(Object.keys(look).find((name) => look[name]["stroke-width"] === "3.5"));
+}
+
+// When the view is zoomed in, bring the box that a step is about back into it.
+function follow(name) {
+  if (!name) return;
+  const box = parts[name].getBoundingClientRect();
+  const frame = svg.getBoundingClientRect();
+  const sides = [box.left - frame.left, frame.right - box.right, box.top - frame.top, frame.bottom - box.bottom];
+  if (Math.min(...sides) >= 0) return;
+  const centre = pointAt({ clientX: box.x + box.width / 2, clientY: box.y + box.height / 2 });
+  view.x = centre.x - view.width / 2;
+  view.y = centre.y - view.height / 2;
 }
 
 function listContributions() {

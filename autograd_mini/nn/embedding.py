@@ -1,0 +1,37 @@
+"""Embedding: a learned list of numbers for each token, such as a character or a word."""
+
+from typing import Any
+
+from .. import ops
+from ..functions import dots
+from ..value import Value, number_in, observer
+from .arguments import whole
+from .initialisers import Initialiser
+from .layers import Layer, Seed
+from .module import Module
+
+
+class Embedding(Module):
+    """`embedding(token)` is `embedding.table[token]`, for a whole number from 0 to tokens − 1.
+
+    Unlike a plain lookup, it takes the floats that `fit` passes, and compiles with no branch.
+    """
+
+    def __init__(
+        self, tokens: int, size: int, *, init: Initialiser | None = None, seed: Seed = None
+    ) -> None:
+        # A lookup is a linear layer on a one-hot row, so it starts as one would.
+        layer = Layer(whole("tokens", tokens, least=1), size, "linear", init=init, seed=seed)
+        self.table = [list(row) for row in zip(*[unit.w for unit in layer.neurons], strict=True)]
+
+    def forward(self, token: Any) -> list[Value]:
+        if isinstance(token, Value) and observer.get():
+            one_hot = [token == index for index in range(len(self.table))]
+            if ops.sum(*one_hot):  # a guard that every valid token passes
+                return dots(zip(*self.table, strict=True), one_hot)
+        if not (number := number_in(token)).is_integer() or not 0 <= number < len(self.table):
+            raise ValueError(f"expected a token from 0 to {len(self.table) - 1}, got {number:g}")
+        return self.table[int(number)][:]
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({len(self.table)} tokens of {len(self.table[0])})"

@@ -1,0 +1,40 @@
+"""Mistakes that students make get a message that says what to write instead."""
+
+import pytest
+
+import autograd_mini as ag
+from autograd_mini import Value, nn, optim
+
+x, model = Value(2.0), nn.MLP(1, [1])
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: setattr(x, "data", x - 0.1), r"w\.data - 0\.1"),
+        (lambda: ag.exp([x, x]), "one at a time"),
+        (lambda: x.log(2), r"Value\.log"),
+        (lambda: int(x), r"v\.data"),
+        (lambda: ag.grad(x * x, x), r"ag\.gradients"),
+        (lambda: nn.save(model, "net.json"), "path comes first"),
+        (lambda: setattr(optim.SGD([x]), "learning_rate", 5), "lr=0.1.*no setting"),
+    ],
+)
+def test_the_error_gives_advice(mistake, message):
+    with pytest.raises((TypeError, AttributeError), match=message):
+        mistake()
+
+
+def test_a_computed_starting_weight_draws_a_warning():
+    class Scaled(nn.Module):
+        def __init__(self):
+            self.w = [Value(1.0) * 0.1]
+
+    with pytest.warns(UserWarning, match=r"computed Value, w\[0\]"):
+        assert Scaled().parameters() == []
+
+
+def test_softmax_invents_no_leaf():
+    [share] = ag.softmax([x])
+    assert share.data == 1 and any(operand is x for operand in share.operands)
+    assert ag.gradients(share, [x])[0].data == 0
