@@ -1,16 +1,15 @@
 """The networks of Rumelhart, Hinton and Williams (1986), against their equations and figures."""
 
-import functools
-import re
-import subprocess
-import sys
+from functools import partial
 from itertools import product
-from pathlib import Path
-from random import Random
-from xml.etree import ElementTree
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import symmetry
+from families import ANSWERS, encode
+from family_net import RECIPES, FamilyNet, papers_error, train
+from xor import SkipXor
 
 import autograd_mini as ag
 from autograd_mini import Value, nn, optim
@@ -34,13 +33,14 @@ def matrices(model, field="data"):
     ]
 
 
-def by_hand(weights, rows, desired):
+def by_hand(weights, rows, desired, margin=0):
     """The paper's forward and backward passes: E, and ∂E/∂w for each layer."""
     y, fed = np.array(rows, float), []
     for w in weights:
         fed.append(np.column_stack([y, np.ones(len(y))]))
         y = 1 / (1 + np.exp(-fed[-1] @ w.T))
     by_y = y - np.reshape(desired, y.shape)
+    by_y[abs(by_y) <= margin] = 0
     error, by_w = (by_y**2).sum() / 2, []
     for w, below in zip(weights[::-1], fed[::-1], strict=True):
         by_x = by_y * y * (1 - y)
@@ -76,38 +76,12 @@ def test_fit_by_default_is_the_papers_procedure():
 
 
 def test_the_printed_weights_of_figure_1_score_64():
-    model = with_weights(
-        nn.MLP(6, [2, 1]),
-        [14.2, -3.6, 7.2, -7.2, 3.6, -14.2, -1.1],
-        [-14.2, 3.6, -7.1, 7.1, -3.6, 14.2, -1.1],
-        [-8.8, -8.8, 6.4],
-    )
+    model = symmetry.published()
     outputs, symmetric = np.array(model.predict(BITS)), np.array(SYMMETRIC, bool)
     assert symmetric.sum() == 8
     assert outputs[symmetric] == pytest.approx(0.8813, abs=5e-5)
     assert outputs[~symmetric].max() == pytest.approx(0.1563, abs=5e-5)
     assert nn.squared_error(outputs, SYMMETRIC) == pytest.approx(0.3464, abs=5e-5)
-
-
-def test_the_symmetry_demo_finds_mirrored_weights_of_1_2_4(tmp_path):
-    demo = Path(__file__).parent.parent / "demos" / "symmetry.py"
-    command = [sys.executable, demo, "--out", tmp_path / "new"]
-    printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    assert "64/64" in printed and "quarter" in printed
-    weights = np.array(re.search("hidden 0 ours(.*)bias", printed)[1].split(), float)
-    assert weights == pytest.approx(-weights[::-1], abs=0.11)
-    sizes = np.sort(abs(weights[:3]))
-    assert sizes / sizes[0] == pytest.approx([1, 2, 4], rel=0.05)
-    assert ElementTree.parse(tmp_path / "new" / "symmetry.svg").getroot().tag.endswith("svg")
-
-
-class SkipXor(nn.Module):
-    def __init__(self, seed=0):
-        start = {"init": nn.uniform(0.3), "seed": Random(seed)}
-        self.hidden, self.output = nn.Neuron(2, **start), nn.Neuron(3, **start)
-
-    def forward(self, row):
-        return self.output([*row, self.hidden(row)])
 
 
 def test_xor_with_one_hidden_unit_gives_the_printed_outputs():
@@ -138,27 +112,45 @@ def test_the_8_3_8_encoder_learns():
 
 
 def test_the_family_tree_net_has_630_weights_and_its_input_groups_merge():
-    class FamilyTrees(nn.Module):
-        def __init__(self):
-            start = {"init": nn.uniform(1.5), "seed": Random(0)}
-            self.person, self.relation = nn.Layer(24, 6, **start), nn.Layer(12, 6, **start)
-            self.rest = nn.MLP(12, [12, 6, 24], **start)
-
-        def forward(self, row):
-            return self.rest(self.person(row[:24]) + self.relation(row[24:]))
-
-    model = FamilyTrees()
+    model = FamilyNet(RECIPES["wider start"], seed=0)
     before = model.state_dict()
     assert len(before) == 630
     row = [*np.eye(24)[3], *np.eye(12)[5]]
-    loss = functools.partial(nn.squared_error, margin=0.2)
+    loss = partial(papers_error, margin=0.2)
     history = nn.fit(model, [row], [np.eye(24)[7]], loss=loss, epochs=500, target_loss=0)
     assert history.losses[-1] == 0
     moved = {name for name, weight in model.state_dict().items() if weight != before[name]}
-    assert {name for name in moved if ".neurons[0]" in name and "rest" not in name} == {
+    first_units = ("person.neurons[0]", "relation.neurons[0]")
+    assert {name for name in moved if name.startswith(first_units)} == {
         "person.neurons[0].w[3]", "person.neurons[0].b",
         "relation.neurons[0].w[5]", "relation.neurons[0].b",
     }  # fmt: skip
+
+
+def test_the_printed_family_tree_recipe_is_the_papers_equations():
+    """So its failure to learn is the recipe's own, and not a slip in stating it."""
+    recipe = RECIPES["printed"]._replace(sweeps=40)
+    rows, desired = map(np.array, encode(ANSWERS))
+
+    def layers(net):
+        """The two input groups become one layer, with zeros where there is no link."""
+        groups = [net.person, net.relation, net.central, net.answer, net.output]
+        person, relation, *rest = matrices(SimpleNamespace(layers=groups))
+        first = [np.insert(person, [24] * 12, 0, 1), np.insert(relation, [0] * 24, 0, 1)]
+        return [np.vstack(first), *rest]
+
+    weights, changes = layers(FamilyNet(recipe, seed=0)), [0] * 4
+    links = [w != 0 for w in weights]
+    for lr, momentum in [(0.005, 0.5)] * 20 + [(0.01, 0.9)] * 20:
+        _, slopes = by_hand(weights, rows, desired, margin=0.2)
+        changes = [
+            -lr * slope + momentum * last for slope, last in zip(slopes, changes, strict=True)
+        ]
+        weights = [
+            0.998 * (w + c) * link for w, c, link in zip(weights, changes, links, strict=True)
+        ]
+    for ours, theirs in zip(layers(train(recipe, ANSWERS, 0)), weights, strict=True):
+        assert ours == pytest.approx(theirs, abs=1e-10)
 
 
 def test_an_iterative_net_receives_the_sum_of_its_unrolled_copies_gradients():
