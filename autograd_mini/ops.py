@@ -11,6 +11,7 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import TYPE_CHECKING, Any, overload
 
 from . import floats
@@ -125,6 +126,10 @@ def _logsumexp(*xs: Any) -> Any:
     return largest + log1p(others)
 
 
+def _sum(*xs: float) -> float:
+    return reduce(operator.add, xs, 0.0)  # the built-in rounds differently from Python 3.12 on
+
+
 def _dot(*xs: float) -> float:
     return builtins.sum(map(operator.mul, xs, xs[len(xs) // 2 :]), 0.0)
 
@@ -186,8 +191,8 @@ where: Op = Op("where", lambda test, a, b: a if test else b,
      lambda y, test, a, b: select(test != 0, 0.0, 1.0)), chooses=True)
 
 # Any number of operands. Those of dot are all the weights, then all the inputs.
-sum: Op = Op("sum", lambda *xs: builtins.sum(xs, 0.0), lambda y, *xs: [1.0] * len(xs))
-mean: Op = Op("mean", lambda *xs: builtins.sum(xs) / len(xs),
+sum: Op = Op("sum", _sum, lambda y, *xs: [1.0] * len(xs))
+mean: Op = Op("mean", lambda *xs: _sum(*xs) / len(xs),
     lambda y, *xs: [1 / len(xs)] * len(xs))
 dot: Op = Op("dot", _dot, lambda y, *xs: xs[len(xs) // 2 :] + xs[: len(xs) // 2])
 logsumexp: Op = Op("logsumexp", _logsumexp, lambda y, *xs: shares(*xs))

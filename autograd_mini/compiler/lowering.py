@@ -203,7 +203,7 @@ LOWERED: dict[Op, Callable[..., Any]] = {
     ops.maximum: _maximum,
     ops.minimum: _minimum,
     ops.clamp: lambda x, low, high: _minimum(_maximum(x, low), high),
-    ops.sum: lambda *xs: _sum(*xs) + 0,  # Python's sum starts from 0, so it never gives −0
+    ops.sum: lambda *xs: _sum(*xs) + 0,  # the row starts from 0, so it never gives −0
     ops.mean: lambda *xs: (_sum(*xs) + 0) / len(xs),
     ops.dot: lambda *xs: _sum(*map(operator.mul, xs, xs[len(xs) // 2 :])) + 0,
     ops.logsumexp: _logsumexp,
