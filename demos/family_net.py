@@ -86,7 +86,7 @@ RECIPES = {
     "printed": Recipe(),
     "wider start": Recipe(start=1.5, lr=0.05, sweeps=4500),
     "logistic": MODERN._replace(margin=0.7, decay=0.0024, input_noise=0.03),
-    "best": MODERN._replace(narrow="linear", central=silu, margin=1, decay=0.006, code_noise=0.15),
+    "best": MODERN._replace(narrow="linear", central=silu, margin=2, decay=0.008, code_noise=0.35),
 }
 
 

@@ -5,13 +5,14 @@ One step of the search: change one thing at a time, and score it on splits kept 
 
 from functools import partial
 
+import paper_plots
 from family_net import RECIPES, papers_error
 from family_trees import scores, trial
 from seeds import executor_for, parse, sweep
 
 FIRST_TUNING_SEED = 1000  # lower seeds are kept for the final scores
 CHANGES = {
-    "none": {},
+    "no change": {},
     "no noise": {"code_noise": 0},
     "no weight decay": {"decay": 0},
     "no mini-batches or noise": {"batch_size": None},
@@ -25,10 +26,13 @@ CHANGES = {
 def main(arguments=None):
     options = parse(__doc__, 5, arguments)
     seeds = [FIRST_TUNING_SEED + seed for seed in options.seeds]
+    results = {}
     with executor_for(options) as executor:
         for name, change in CHANGES.items():
             runs = sweep(partial(trial, RECIPES["best"]._replace(**change)), seeds, executor)
             print(f"{name:25} {scores(runs)}")
+            results[name] = [right for run in runs for right in run.held_out.values()]
+    paper_plots.changes(options.out / "family_search.png", results)
 
 
 if __name__ == "__main__":

@@ -65,3 +65,13 @@ def person_units(path, people, units):
         axes.set_xlabel(key, color=GREY)
         axes.tick_params(length=0, labeltop=True, labelbottom=False)
         axes.spines[:].set_visible(False)
+
+
+def changes(path, results):
+    with slide(path, "Which parts of the best recipe matter?") as [axes]:
+        shares = [100 * np.mean(marks) for marks in results.values()]
+        colours = [ORANGE] + [BLUE] * (len(results) - 1)
+        axes.bar_label(axes.barh(list(results), shares, color=colours), fmt="%.0f%%", padding=6)
+        questions = len(results["no change"])
+        axes.set(xlabel=f"% right, of {questions:,} held-out questions", xlim=(0, 100))
+        axes.invert_yaxis()

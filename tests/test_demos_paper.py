@@ -189,7 +189,7 @@ def test_the_printed_recipe_fails_and_the_tuned_ones_generalise(run, tmp_path):
 def test_the_search_uses_only_tuning_splits_and_finds_that_decay_matters(run, monkeypatch):
     used = []
     monkeypatch.setattr(family_trees, "split", lambda s: used.append(s) or families.split(s))
-    changes = {name: family_search.CHANGES[name] for name in ["none", "no weight decay"]}
+    changes = {name: family_search.CHANGES[name] for name in ["no change", "no weight decay"]}
     monkeypatch.setattr(family_search, "CHANGES", changes)
     best, without = numbers(r"held out (\d+)", run(family_search, "--runs", 3)).ravel()
     assert best > without and min(used) == 1000
