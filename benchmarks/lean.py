@@ -49,17 +49,18 @@ class Value:
         return Value(result, (self,), (result,))
 
     def backward(self):
-        order, seen = [], set()
-
-        def visit(node):
-            seen.add(node)
-            for operand in node.operands:
-                if operand not in seen:
-                    visit(operand)
-            order.append(node)
-
-        visit(self)
+        order = []
+        visit(self, set(), order)
         self.grad = 1.0
         for node in reversed(order):
             for operand, slope in zip(node.operands, node.slopes):  # noqa: B905
                 operand.grad += slope * node.grad
+
+
+def visit(node, seen, order):
+    """Not a closure: a recursive one is a cycle, which would keep each graph for the collector."""
+    seen.add(node)
+    for operand in node.operands:
+        if operand not in seen:
+            visit(operand, seen, order)
+    order.append(node)
