@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 from . import floats
+from .arguments import finite
 from .graph import UNREACHED
 from .ops import sqrt
 from .value import Value
@@ -88,13 +89,10 @@ class Optimizer:
 
     def checked(self, name: str, setting: Any) -> float:
         """A setting as a float, or an error if it is out of range."""
-        if not floats.is_real(setting):
-            raise TypeError(f"{name} must be a number, got {setting!r:.60}")
-        if not math.isfinite(setting):
-            raise ValueError(f"{name} must be finite, got {setting}")
+        number = finite(name, setting)
         if name in self.bounds and not 0 <= setting < self.bounds[name]:
             raise ValueError(f"{name} must lie in [0, {self.bounds[name]:g}), got {setting}")
-        return float(setting)
+        return number
 
     def __setattr__(self, name: str, item: Any) -> None:
         known = (*self._setting_names, "steps")

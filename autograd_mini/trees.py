@@ -98,7 +98,7 @@ def stack(items: Sequence[Any], shape: tuple[int, ...] | None = None) -> Any:
             if not same_kind or (isinstance(item, dict) and item.keys() != keys):
                 raise ValueError(f"expected results of one shape, got {first!r:.60}, {item!r:.60}")
         columns = [stack([item[key] for item in items], shape) for key in keys]
-        return _like(first, columns)
+        return like(first, columns)
     if shape is None:
         return list(items)
     numpy = sys.modules["numpy"]
@@ -113,7 +113,7 @@ def unstack(tree: Any) -> list[Any]:
     """The items along the first axis. That of a dict or a named tuple is inside its fields."""
     if isinstance(tree, dict) or (isinstance(tree, tuple) and hasattr(tree, "_fields")):
         fields = tree.values() if isinstance(tree, dict) else tree
-        return [_like(tree, case) for case in cases(fields)]
+        return [like(tree, case) for case in cases(fields)]
     if is_array(tree) and tree.ndim:
         return list(tree) if tree.ndim > 1 else list(tree.tolist())
     if isinstance(tree, (list, tuple, range)):
@@ -140,7 +140,8 @@ def holds_array(tree: Any) -> bool:
     return any(map(holds_array, tree)) if hasattr(tree, "_fields") else is_array(tree)
 
 
-def _like(model: Any, fields: Sequence[Any]) -> Any:
+def like(model: Any, fields: Sequence[Any]) -> Any:
+    """A dict, named tuple or tuple like `model`, holding these fields."""
     if isinstance(model, dict):
         return dict(zip(model, fields, strict=True))
     return type(model)(*fields) if hasattr(model, "_fields") else tuple(fields)

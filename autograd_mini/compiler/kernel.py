@@ -8,31 +8,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import ops
 from . import loops
 from .callbacks import Callbacks
 from .ir import REAL, Function, Module, Register
 from .loops import FRAME, ROWS, SLOT, STEP
-from .lowering import LANE_BY_LANE, LOWERED, needed_from_outside, straight_line
+from .lowering import LANE_BY_LANE, needed_from_outside, straight_line
 from .native import Code, processor
 from .plan import Block, Plan, groups_of
-from .program import ALL, ANY, Program
+from .program import OWN_ROWS, Program
 from .scalar import emit_scalar
 
 
 class Kernel:
     """Steps that compute a program's outputs and then its guard, for every case.
 
-    The first `stored` of those results are kept for each case, and the rest are summed over them.
+    Those results are `summed` over the cases, or else stored for each.
 
     What all cases share is in one array: a word for `Callbacks`, the inputs after the first
     `per_case`, and whatever the scalar code at `prepare` works out from them.
     """
 
-    def __init__(self, program: Program, per_case: int, stored_count: int) -> None:
+    def __init__(self, program: Program, per_case: int, summed: bool) -> None:
         results = [*program.outputs, program.guard]
-        stored = results[:stored_count]
-        plan = Plan(program, per_case, stored, results[stored_count:])
+        stored, added = ([], results) if summed else (results, [])
+        plan = Plan(program, per_case, stored, added)
         self.program, self.per_case, self.stored = program, per_case, len(stored)
         self.callbacks = Callbacks()
         blocks = [stage for stage in plan.stages if isinstance(stage, Block)]
@@ -140,6 +139,6 @@ def _seconds_per_case(plan: Plan, blocks: list[Block], pieces: list[list[int]]) 
     for index in itertools.chain(*pieces):
         op, operands, _ = plan.program.instructions[index]
         nanoseconds += 0.05 * len(operands) + (20 if op in LANE_BY_LANE else 0.2)
-        if op not in LOWERED and op not in (ops.where, ALL, ANY):
+        if op not in OWN_ROWS:
             nanoseconds += 2000  # a call into Python
     return nanoseconds * 1e-9

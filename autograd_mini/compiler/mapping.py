@@ -47,8 +47,8 @@ class Mapping:
                 path = Path(function, _without_bools(self.case(int(waiting[0]))), kwargs)
                 if any(path.same_as(known) for known, _ in paths):
                     break
-                stored = len(path.program.outputs) + 1
-                paths.append((path, Mapper(kernel_for(path.program, rows.shape[1], stored))))
+                kernel = kernel_for(path.program, rows.shape[1], summed=False)
+                paths.append((path, Mapper(kernel)))
             path, mapper = paths[number]
             try:
                 results = mapper(rows, shared + path.captured_numbers())
@@ -84,11 +84,9 @@ class Mapping:
 
     def _gather(self, places: Any, columns: Array) -> Any:
         """What stacking every case's result would give, for a result made of these columns."""
-        if isinstance(places, dict):
-            return {key: self._gather(item, columns) for key, item in places.items()}
-        if isinstance(places, tuple):
-            fields = [self._gather(item, columns) for item in places]
-            return type(places)(*fields) if hasattr(places, "_fields") else tuple(fields)
+        if isinstance(places, (dict, tuple)):
+            fields = places.values() if isinstance(places, dict) else places
+            return trees.like(places, [self._gather(field, columns) for field in fields])
         leaves, structure = trees.flatten(places)
         is_flat = structure is None or type(structure[2]) is int
         if not is_flat or not leaves:

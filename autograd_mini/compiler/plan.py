@@ -41,7 +41,7 @@ class Plan:
         # Each sum over the cases is a sum of products, which then need never be stored.
         self.products = [self._factors(index) for index in summed]
         self.factors = list(dict.fromkeys(factor for pair in self.products for factor in pair))
-        work = [i for i in program.live([*stored, *self.factors]) if program.instructions[i].op]
+        work = program.work([*stored, *self.factors])
         self.shared_work = [index for index in work if index not in self.varies]
         self.stages = self._schedule([index for index in work if index in self.varies])
 

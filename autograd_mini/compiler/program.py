@@ -31,6 +31,7 @@ EQUAL, UNEQUAL = RELATIONS[operator.eq], RELATIONS[operator.ne]
 ALL, ANY = _test("all", lambda *xs: all(xs), ""), _test("any", lambda *xs: any(xs), "")
 TESTS = {*RELATIONS.values(), ALL, ANY}
 DETACH = Op("detach", operator.pos, _no_slopes, chooses=True)
+OWN_ROWS = {*ops.TABLE.values(), *TESTS, DETACH}  # any other is a user's primitive
 
 # The machine code for one instruction cannot be cut into pieces, so wide ones are cut up here.
 WIDEST, WIDEST_DOT = 64, 512  # operands
@@ -149,6 +150,10 @@ class Program:
             if index in needed:
                 needed.update(self.instructions[index].operands)
         return sorted(needed)
+
+    def work(self, results: Sequence[int]) -> list[int]:
+        """The live instructions that compute something, which inputs and constants do not."""
+        return [index for index in self.live(results) if self.instructions[index].op]
 
     def __str__(self) -> str:
         names, lines = dict(enumerate(self.input_names)), list[str]()

@@ -54,9 +54,8 @@ class Scalar:
         results = [program.copy_of(index) for index in [*program.outputs, program.guard]]
         places = {index: place for place, index in enumerate([*range(count), *results], 1)}
         self._outputs, self._guard = slice(1 + count, len(places)), len(places)
-        work = [index for index in program.live(results) if program.instructions[index].op]
         module, self._callbacks = Module(), Callbacks()
-        emit_scalar(module, program, work, places, self._callbacks)
+        emit_scalar(module, program, program.work(results), places, self._callbacks)
         self._code = Code(module)
         self._procedure = ctypes.CFUNCTYPE(None)(self._code.address("scalar"))
         self._procedure.argtypes = None  # type: ignore[assignment]  # checks cost more than the call

@@ -7,14 +7,13 @@ from typing import Any, NamedTuple, NoReturn
 
 from ..floats import quietly
 from ..graph import inputs, topological_order
-from ..ops import TABLE, where
+from ..ops import where
 from ..transforms import run_with
 from ..value import Value, observer, tick
 from .integers import condition
-from .program import ALL, DETACH, EQUAL, RELATIONS, TESTS, UNEQUAL, Program
+from .program import ALL, DETACH, EQUAL, OWN_ROWS, RELATIONS, UNEQUAL, Program
 
 LIMIT = 1_000_000  # operands in one trace
-_OWN_ROWS = {*TABLE.values(), *TESTS, DETACH}
 
 ADVICE = {
     "reading .data": "Keep working with the Value: compare it (x > 0), pass it to ag functions, "
@@ -101,7 +100,7 @@ def _flatten(
             continue
         pairs = zip(*inputs(node), strict=True)
         operands = [program.constant(number) if x is None else places[x] for x, number in pairs]
-        if watching.guards and node.op not in _OWN_ROWS:
+        if watching.guards and node.op not in OWN_ROWS:
             # A user's primitive may hang or raise on numbers that an `if` would have kept from it.
             # Guards are checked only at the end, so where one has failed, it gets the traced ones.
             count = bisect(watching.times, node._born)

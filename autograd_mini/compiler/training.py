@@ -53,7 +53,7 @@ class CompiledTrainer(Trainer):
             kernel = known[0]
         else:
             program, self._captured, _ = self._trace_case(table[0].tolist())
-            kernel = kernel_for(program, table.shape[1], 0)
+            kernel = kernel_for(program, table.shape[1], summed=True)
             known += [] if self._captured else [kernel]
         self._update = _trace_update(self.optimizer, self.mean)
         update = update_for(self._update.program, 1 + self.optimizer.state_size)

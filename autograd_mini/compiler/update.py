@@ -29,9 +29,7 @@ class Update:
         results = [*map(program.copy_of, results)]
         verdict = program.copy_of(program.add(ops.where, (program.guard, check, program.one)))
         varies = varying(program, rows + 1) | {*results, verdict}
-        work = [
-            index for index in program.live([*results, verdict]) if program.instructions[index].op
-        ]
+        work = program.work([*results, verdict])
         each = [index for index in work if index in varies]
         common = [*range(rows + 1, len(program.input_names)), *needed_from_outside(program, [each])]
         common = [index for index in dict.fromkeys(common) if index not in varies]

@@ -3,9 +3,9 @@
 from typing import Any
 
 from .. import ops
+from ..arguments import whole
 from ..functions import dots
 from ..value import Value, number_in, observer
-from .arguments import whole
 from .initialisers import Initialiser
 from .layers import Layer, Seed
 from .module import Module

@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from .. import ops
+from ..arguments import finite
 from ..floats import to_float
 from ..functions import dot, logsumexp
 from ..names import Part
 from ..ops import select
 from ..value import Value
 from . import data
-from .arguments import finite
 
 Loss = Callable[[Any, Any], Any]
 

@@ -11,13 +11,13 @@ from itertools import product
 from types import SimpleNamespace
 from typing import Any
 
+from ..arguments import one_of
 from ..floats import to_float
 from ..graph import UNREACHED
 from ..names import Part
 from ..ops import Op
 from ..value import Value
 from . import data
-from .arguments import one_of
 
 
 class Module:

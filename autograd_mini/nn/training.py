@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from random import Random
 from typing import Any, Literal
 
+from ..arguments import finite, one_of, whole
 from ..ops import sigmoid
 from ..optim import SGD, Optimizer
 from . import data
-from .arguments import finite, one_of, whole
 from .compiling import design, trainer_for
 from .history import History
 from .layers import MLP

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from .. import nn
-from ..nn.arguments import one_of, whole
+from ..arguments import one_of, whole
 from ..value import Value
 from . import text
 from .describe import describe

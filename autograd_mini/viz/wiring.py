@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .. import graph, nn, ops, trees
+from ..arguments import whole
 from ..floats import quietly
 from ..names import Part
-from ..nn.arguments import whole
 from ..nn.module import _find
 from ..value import Value, number_in
 from . import text

@@ -1,10 +1,10 @@
-"""Checks on the arguments that networks and training share."""
+"""Checks on the arguments that networks, optimisers and pictures share."""
 
 import math
 import operator
 from typing import Any
 
-from .. import floats
+from . import floats
 
 
 def whole(name: str, number: Any, least: int | None = None) -> int:
