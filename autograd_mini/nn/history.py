@@ -21,7 +21,10 @@ class History:
             try:
                 from matplotlib import pyplot
             except ImportError as error:
-                message = 'plotting needs matplotlib: pip install "autograd-mini[demos]"'
+                message = (
+                    "plotting needs matplotlib: pip install matplotlib\n"
+                    '(or pip install ".[demos]" in a checkout of autograd_mini)'
+                )
                 raise ImportError(message) from error
             axes = pyplot.subplots()[1]
         for label, losses in [("training", self.losses), ("validation", self.validation_losses)]:
