@@ -13,6 +13,6 @@ npm install --prefix "$scratch" --no-save --no-package-lock --no-audit --no-fund
 
 cp "$root/.ci/pyodide.mjs" "$scratch"
 node "$scratch/pyodide.mjs" "$root" "$scratch/site" "$@" \
-    tests/test_accuracy.py tests/test_graphs.py tests/test_primitives.py \
-    tests/test_random_programs.py tests/test_slopes.py tests/test_symbolic.py \
-    tests/test_transforms.py tests/test_value.py
+    tests/engine/test_accuracy.py tests/engine/test_graphs.py tests/derivatives/test_primitives.py \
+    tests/derivatives/test_random_programs.py tests/engine/test_slopes.py tests/derivatives/test_symbolic.py \
+    tests/derivatives/test_transforms.py tests/engine/test_value.py

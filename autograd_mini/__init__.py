@@ -3,9 +3,12 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from . import copying as copying  # teaches pickle and deepcopy about graphs
-from .functions import clamp, dot, leaky_relu, logsumexp, mean, softmax, sum, where
-from .ops import (
+from .derivatives.symbolic import gradients
+from .engine import copying as copying  # teaches pickle and deepcopy about graphs
+from .engine import graph as graph
+from .engine import ops as ops
+from .engine.functions import clamp, dot, leaky_relu, logsumexp, mean, softmax, sum, where
+from .engine.ops import (
     acos,
     asin,
     asinh,
@@ -31,15 +34,14 @@ from .ops import (
     tan,
     tanh,
 )
-from .symbolic import gradients
-from .value import Value
+from .engine.value import Value
 
 if TYPE_CHECKING:
     from . import nn, optim
-    from .check import gradcheck
-    from .compiler import jit
-    from .primitives import primitive
-    from .transforms import grad, hessian, jacobian, jvp, value_and_grad, vmap
+    from .compiler.jit import jit
+    from .derivatives.check import gradcheck
+    from .derivatives.primitives import primitive
+    from .derivatives.transforms import grad, hessian, jacobian, jvp, value_and_grad, vmap
     from .viz import draw, explain
 
 __all__ = [
@@ -51,11 +53,13 @@ __all__ = [
 ]  # fmt: skip
 
 # The layers above the engine load on first use, which keeps the import quick.
-_HOMES = {"gradcheck": "check", "primitive": "primitives", "jit": "compiler"}
-_HOMES |= dict.fromkeys(["draw", "explain"], "viz")
-_HOMES |= dict.fromkeys(
-    ["grad", "hessian", "jacobian", "jvp", "value_and_grad", "vmap"], "transforms"
-)
+_HOMES = {
+    "derivatives.check": "gradcheck",
+    "derivatives.primitives": "primitive",
+    "derivatives.transforms": "grad hessian jacobian jvp value_and_grad vmap",
+    "compiler.jit": "jit",
+    "viz": "draw explain",
+}
 
 
 def __dir__() -> list[str]:
@@ -65,7 +69,8 @@ def __dir__() -> list[str]:
 def __getattr__(name: str) -> Any:
     if name in ("nn", "optim"):
         return importlib.import_module(f".{name}", __name__)
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    globals()[name] = getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
-    return globals()[name]
+    for home, names in _HOMES.items():
+        if name in names.split():
+            globals()[name] = getattr(importlib.import_module(f".{home}", __name__), name)
+            return globals()[name]
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,21 +1,21 @@
 """Python's side of the loop in `epochs`: its memory, its threads, its shuffles and its time."""
 
 import ctypes
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..nn.trainer import shuffle_key
-from ..optim import Snapshot
-from .epochs import CONTROL, Status, work_address
 from .frames import SLICE, Array, Frame, Shared, aligned, thread_limit
 from .kernel import Kernel
+from .llvm.native import interruptibly
 from .loops import TILE
-from .native import interruptibly
+from .tickets import CONTROL, Status, work_address
 from .update import Update
 
+Snapshot = tuple[list[float], list[list[float]], int]
 _Work = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
 
 CHUNK_SECONDS = 20e-6  # the least work that is worth handing to another thread
@@ -28,10 +28,16 @@ class Driver:
     """Trains a copy of the weights: `load` it, `run` epochs, then take a `snapshot`."""
 
     def __init__(
-        self, case: Kernel, update: Update, table: Array, batch: int, mean: bool, seed: int
+        self,
+        case: Kernel,
+        update: Update,
+        table: Array,
+        batch: int,
+        mean: bool,
+        key: Callable[..., Any],
     ) -> None:
         cases, parameters = len(table), len(case.sum_places) - 2
-        self._cases, self._parameters, self._seed = cases, parameters, seed
+        self._cases, self._parameters, self._key = cases, parameters, key
         self._divisor, self._batches = float(cases if mean else 1), -(-cases // batch)
         chunks = _chunks_for(batch, case.seconds)
         threads = 1 if case.callbacks else min(chunks, thread_limit())
@@ -119,7 +125,7 @@ class Driver:
 
     def _orders(self, steps: int, epochs: int) -> Any:
         starts = steps + self._batches * np.arange(epochs, dtype=np.uint64)
-        keys = shuffle_key(self._seed, starts[:, None], np.arange(self._cases, dtype=np.uint64))
+        keys = self._key(starts[:, None], np.arange(self._cases, dtype=np.uint64))
         return keys.argsort(axis=1).astype(np.int64, copy=False)
 
     def _take_part(self, frame: Frame) -> None:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..ops import Op
-from ..value import Value
+from ..engine.ops import Op
+from ..engine.value import Value
 from .program import ALL, ANY, UNEQUAL
 
 

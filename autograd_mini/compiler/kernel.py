@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import loops
-from .callbacks import Callbacks
-from .ir import REAL, Function, Module, Register
+from .llvm.callbacks import Callbacks
+from .llvm.ir import REAL, Function, Module, Register
+from .llvm.lowering import LANE_BY_LANE, needed_from_outside, straight_line
+from .llvm.native import Code, processor
 from .loops import FRAME, ROWS, SLOT, STEP
-from .lowering import LANE_BY_LANE, needed_from_outside, straight_line
-from .native import Code, processor
 from .plan import Block, Plan, groups_of
 from .program import OWN_ROWS, Program
 from .scalar import emit_scalar

@@ -9,8 +9,8 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from .ir import INTEGER, POINTER, REAL, Function, Module, Record, Register
-from .native import Code, processor
+from .llvm.ir import INTEGER, POINTER, REAL, Function, Module, Record, Register
+from .llvm.native import Code, processor
 
 TILE = 64  # cases
 SLOT = TILE + 8  # words; a power of two would make the slots compete for the same cache lines

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import trees
+from ..derivatives import trees
 from .frames import Array, Mapper
 from .kernel import kernel_for
 from .paths import PATH_LIMIT, Path, plain

@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from .. import floats, trees
-from ..value import Value
+from ..derivatives import trees
+from ..engine import floats
+from ..engine.value import Value
 from .integers import Condition, Whole
 from .tracing import read, trace
 

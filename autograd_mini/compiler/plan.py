@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
-from .. import ops
+from ..engine import ops
+from .llvm.lowering import chunks
 from .loops import PAIRS, ROWS
-from .lowering import chunks
 from .program import Program
 
 T = TypeVar("T")

@@ -6,8 +6,8 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from .. import ops
-from ..ops import Op
+from ..engine import ops
+from ..engine.ops import Op
 
 
 def _test(name: str, value: Callable[..., object], symbol: str) -> Op:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from .callbacks import Callbacks
-from .ir import POINTER, REAL, Function, Module, Register
-from .lowering import chunks, needed_from_outside, straight_line
-from .native import Code
+from .llvm.callbacks import Callbacks
+from .llvm.ir import POINTER, REAL, Function, Module, Register
+from .llvm.lowering import chunks, needed_from_outside, straight_line
+from .llvm.native import Code
 from .program import Program
 
 Procedure = ctypes.CFUNCTYPE(None, ctypes.c_void_p)

@@ -5,11 +5,11 @@ from bisect import bisect
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
-from ..floats import quietly
-from ..graph import inputs, topological_order
-from ..ops import where
-from ..transforms import run_with
-from ..value import Value, observer, tick
+from ..derivatives.transforms import run_with
+from ..engine.floats import quietly
+from ..engine.graph import inputs, topological_order
+from ..engine.ops import where
+from ..engine.value import Value, observer, tick
 from .integers import condition
 from .program import ALL, DETACH, EQUAL, OWN_ROWS, RELATIONS, UNEQUAL, Program
 

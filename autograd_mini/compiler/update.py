@@ -5,11 +5,11 @@ from operator import add
 
 import numpy as np
 
-from .. import ops
-from .callbacks import Callbacks
-from .ir import INTEGER, POINTER, REAL, Function, Module, Register
-from .lowering import needed_from_outside, straight_line
-from .native import Code, processor
+from ..engine import ops
+from .llvm.callbacks import Callbacks
+from .llvm.ir import INTEGER, POINTER, REAL, Function, Module, Register
+from .llvm.lowering import needed_from_outside, straight_line
+from .llvm.native import Code, processor
 from .plan import varying
 from .program import Program
 from .scalar import emit_scalar

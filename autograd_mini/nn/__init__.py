@@ -1,14 +1,17 @@
 """Networks of Values: units, starting weights, losses, training and checkpoints."""
 
-from .checkpoints import load, save
+from ..training.checkpoints import load, save
+from ..training.epochs import DivergenceError
+from ..training.fit import fit
+from ..training.history import History
+from ..training.prediction import predict as _predict
 from .embedding import Embedding
-from .history import History
 from .initialisers import constant, he, uniform, xavier
 from .layers import MLP, Layer, Neuron
 from .losses import binary_cross_entropy, hinge, softmax_cross_entropy, squared_error
 from .module import Module
-from .trainer import DivergenceError
-from .training import fit
+
+Module.predict = _predict
 
 __all__ = [
     "Module", "Neuron", "Layer", "MLP", "Embedding",

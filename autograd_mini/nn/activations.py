@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from .. import functions, ops
-from ..value import Value
+from ..engine import functions, ops
+from ..engine.value import Value
 from .initialisers import Initialiser, he, xavier
 
 Activation = Callable[[Any], Any]

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from .. import ops
-from ..arguments import whole
-from ..functions import dots
-from ..value import Value, number_in, observer
+from ..engine import ops
+from ..engine.arguments import whole
+from ..engine.functions import dots
+from ..engine.value import Value, number_in, observer
 from .initialisers import Initialiser
 from .layers import Layer, Seed
 from .module import Module

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 from random import Random
 
-from ..arguments import finite
+from ..engine.arguments import finite
 
 Initialiser = Callable[[Random, int, int], Sequence[float]]
 

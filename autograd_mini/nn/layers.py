@@ -5,13 +5,12 @@ from itertools import pairwise
 from random import Random
 from typing import Any
 
-from ..arguments import finite, whole
-from ..functions import dots
-from ..names import Part
-from ..ops import Op
-from ..value import Value
+from ..engine.arguments import finite, is_sequence, whole
+from ..engine.functions import dots
+from ..engine.labels import Part
+from ..engine.ops import Op
+from ..engine.value import Value
 from .activations import Activation, name_of, resolve, suitable_start
-from .data import is_sequence
 from .initialisers import Initialiser, constant, he, uniform, xavier
 from .module import Module, label_parameter
 

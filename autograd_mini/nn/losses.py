@@ -3,22 +3,21 @@
 They choose with `select` and never with `if`, so one trace of a loss serves every case.
 """
 
-import functools
 import math
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from .. import ops
-from ..arguments import finite
-from ..floats import to_float
-from ..functions import dot, logsumexp
-from ..names import Part
-from ..ops import select
-from ..value import Value
-from . import data
+from ..engine import arguments, ops
+from ..engine.arguments import finite
+from ..engine.floats import to_float
+from ..engine.functions import dot, logsumexp
+from ..engine.labels import Part
+from ..engine.ops import select
+from ..engine.value import Value
 
 Loss = Callable[[Any, Any], Any]
+Rule = tuple[Callable[[Any], Any], str]  # a test of numbers, and in words what passes it
 
 
 def squared_error(outputs: Any, targets: Any, margin: float = 0.0) -> Any:
@@ -36,7 +35,7 @@ def squared_error(outputs: Any, targets: Any, margin: float = 0.0) -> Any:
 def binary_cross_entropy(logits: Any, targets: Any) -> Any:
     """−Σ t log(p) + (1 − t) log(1 − p), where p = sigmoid(logit) and each t is from 0 to 1."""
     terms = []
-    for logit, target in _pairs(_scores(logits), _obeying(_PROBABILITY, _listed(targets))):
+    for logit, target in _pairs(_scores(logits), _obeying(PROBABILITY, _listed(targets))):
         # Seen from the likelier label, the slope is a small probability, never 1 minus a large one.
         on = target > 0.5
         against, doubt = select(on, -logit, logit), select(on, 1.0 - target, target)
@@ -51,11 +50,11 @@ def softmax_cross_entropy(logits: Any, target: Any) -> Any:
     if len(logits) < 2:
         raise ValueError("softmax needs a logit per class; for one, use binary_cross_entropy")
     if len(target) == 1:
-        [index] = _obeying(_class_index(len(logits)), target)
+        [index] = _obeying(class_index(len(logits)), target)
         # An index that is a Value cannot be checked, so one that names no class gives NaN.
         return logsumexp(_relative(logits, [index == k for k in range(len(logits))], math.nan))
-    shares = [share for _, share in _pairs(logits, _obeying(_PROBABILITY, target))]
-    [total] = _obeying(_WHOLE_PROBABILITY, [ops.sum(*shares)])
+    shares = [share for _, share in _pairs(logits, _obeying(PROBABILITY, target))]
+    [total] = _obeying(WHOLE_PROBABILITY, [ops.sum(*shares)])
     gaps = _relative(logits, [share > 0.75 for share in shares], 0.0)
     used = [pair for pair in zip(shares, gaps, strict=True) if not _is_zero(pair[0])]
     return total * logsumexp(gaps) - dot(*zip(*used, strict=True))
@@ -63,7 +62,7 @@ def softmax_cross_entropy(logits: Any, target: Any) -> Any:
 
 def hinge(scores: Any, labels: Any) -> Any:
     """Σ max(0, 1 − label × score), where each label is −1 or 1."""
-    pairs = _pairs(_scores(scores), _obeying(_SIGN, _listed(labels)))
+    pairs = _pairs(_scores(scores), _obeying(SIGN, _listed(labels)))
     return _total([ops.relu(1.0 - score * label) for score, label in pairs])
 
 
@@ -80,31 +79,16 @@ def _relative(logits: list[Any], chosen: list[Any], otherwise: float) -> list[An
 
 
 # What targets must be. Each test works on one number and on a whole array.
-_PROBABILITY: data.Rule = (lambda t: (t >= 0) & (t <= 1), "a probability from 0 to 1")
-_WHOLE_PROBABILITY: data.Rule = (lambda t: abs(t - 1) <= 1e-3, "probabilities that sum to 1")
-_SIGN: data.Rule = (lambda t: abs(t) == 1, "a label of -1 or 1 (for 0 or 1, use 2 * label - 1)")
+PROBABILITY: Rule = (lambda t: (t >= 0) & (t <= 1), "a probability from 0 to 1")
+WHOLE_PROBABILITY: Rule = (lambda t: abs(t - 1) <= 1e-3, "probabilities that sum to 1")
+SIGN: Rule = (lambda t: abs(t) == 1, "a label of -1 or 1 (for 0 or 1, use 2 * label - 1)")
 
 
-def _class_index(classes: int) -> data.Rule:
+def class_index(classes: int) -> Rule:
     return lambda t: (t >= 0) & (t < classes) & (t % 1 == 0), f"a class from 0 to {classes - 1}"
 
 
-def check_targets(loss: Loss, targets: data.Table, name: str, outputs: Callable[[], Any]) -> None:
-    """Refuse, before training starts, any target that one of these losses would refuse later."""
-    while isinstance(loss, functools.partial):
-        loss = loss.func
-    if loss is hinge:
-        data.require(targets, name, _SIGN)
-    elif loss is binary_cross_entropy:
-        data.require(targets, name, _PROBABILITY)
-    elif loss is softmax_cross_entropy and len(targets[0]) > 1:
-        data.require(targets, name, _PROBABILITY)
-        data.require(data.row_sums(targets), f"the sums of {name}", _WHOLE_PROBABILITY)
-    elif loss is softmax_cross_entropy and (classes := len(_listed(outputs()))) > 1:
-        data.require(targets, name, _class_index(classes))
-
-
-def _obeying(rule: data.Rule, targets: list[Any]) -> list[Any]:
+def _obeying(rule: Rule, targets: list[Any]) -> list[Any]:
     test, expected = rule
     for target in targets:
         if not isinstance(target, Value) and not test(target):
@@ -123,7 +107,7 @@ def _scores(outputs: Any) -> list[Any]:
 def _listed(items: Any) -> list[Any]:
     if type(items) is Value or type(items) is float:
         return [items]
-    if type(items) is not list and not data.is_sequence(items):
+    if type(items) is not list and not arguments.is_sequence(items):
         items = [items]
     return [item if isinstance(item, Value) else to_float(item) for item in items]
 

@@ -5,19 +5,17 @@ from __future__ import annotations
 import functools
 import warnings
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import is_dataclass
 from itertools import product
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, ClassVar
 
-from ..arguments import one_of
-from ..floats import to_float
-from ..graph import UNREACHED
-from ..names import Part
-from ..ops import Op
-from ..value import Value
-from . import data
+from ..engine import arguments
+from ..engine.graph import UNREACHED
+from ..engine.labels import Part
+from ..engine.ops import Op
+from ..engine.value import Value
 
 
 class Module:
@@ -27,13 +25,15 @@ class Module:
     is a parameter.
     """
 
+    predict: ClassVar[Callable[..., list[Any]]]  # reads tables and compiles, so is in training/
+
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if build := vars(cls).get("__init__"):
             # Only when __init__ has finished are all the parts there to be labelled.
             @functools.wraps(build)
-            def build_and_label(self: Module, *arguments: Any, **keywords: Any) -> None:
-                build(self, *arguments, **keywords)
+            def build_and_label(self: Module, *given: Any, **keywords: Any) -> None:
+                build(self, *given, **keywords)
                 self.relabel()
 
             cls.__init__ = build_and_label  # type: ignore[method-assign, assignment]
@@ -63,25 +63,14 @@ class Module:
         for parameter in self.parameters():
             parameter.grad = UNREACHED
 
-    def predict(self, rows: Any, *, jit: bool | None = None) -> list[Any]:
-        """The outputs for each row as plain numbers: a float, or a list if there are several."""
-        one_of("jit", jit, None, False, True)
-        rows = data.read(rows, "rows")
-        if jit or (jit is None and len(rows) > 10):  # a few rows never repay compiling
-            from .compiling import compiled_outputs  # it knows the subclasses, so cannot load first
-
-            if outputs := compiled_outputs(self, rows, jit):
-                return outputs
-        return [_plain(self(row)) for row in data.pick(rows, range(len(rows)))]
-
     def state_dict(self) -> dict[str, float]:
         return {name: parameter.data for name, parameter in self.named_parameters()}
 
     def load_state_dict(self, weights: Mapping[str, float]) -> None:
         """Set every weight from a `state_dict()`, or raise a ValueError and set none."""
         parameters = dict(self.named_parameters())
-        data.require_names("weights", weights, parameters)
-        numbers = [data.number(weights[name], name) for name in parameters]
+        arguments.require_names("weights", weights, parameters)
+        numbers = [arguments.number(weights[name], name) for name in parameters]
         for parameter, number in zip(parameters.values(), numbers, strict=True):
             parameter.data = number
 
@@ -169,9 +158,3 @@ def _has_attributes(item: Any) -> bool:
 def _name(path: str, key: Any) -> str:
     """The path one step on. A path that ends in a dot is waiting for an attribute's name."""
     return f"{path}{key}".lstrip(".") if path.endswith(".") else f"{path}[{key!r}]"
-
-
-def _plain(outputs: Any) -> Any:
-    if not data.is_sequence(outputs):
-        return outputs.data if isinstance(outputs, Value) else to_float(outputs)
-    return [_plain(output) for output in outputs]

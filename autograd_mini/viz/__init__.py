@@ -4,19 +4,19 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from .. import nn
-from ..arguments import one_of, whole
-from ..value import Value
+from ..engine.arguments import one_of, whole
+from ..engine.value import Value
 from . import text
-from .describe import describe
 from .drawing import Drawing
-from .flat import Flat
-from .folding import DETAILS, fold
-from .hinton import hinton
-from .network import network
-from .scene import DIRECTIONS
-from .steps import Step
-from .walkthrough import Walkthrough
-from .wiring import trace
+from .graph.boxes import DIRECTIONS
+from .graph.describe import describe
+from .graph.folding import DETAILS, fold
+from .graph.numbered import Flat
+from .network.diagram import network
+from .network.hinton import hinton
+from .network.wiring import trace
+from .steps.narration import Step
+from .steps.walkthrough import Walkthrough
 
 __all__ = ["Drawing", "Step", "Walkthrough", "draw", "explain"]
 

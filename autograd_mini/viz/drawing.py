@@ -6,6 +6,7 @@ from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 
+from .. import files
 from .render import render
 
 
@@ -36,7 +37,7 @@ class Drawing:
             content = render(self.dot.replace("{", "{ dpi=192;", 1), "png")
         else:
             content = render(self.dot, "pdf")
-        path.write_bytes(content)
+        files.replace(path, content)
         return path
 
     def _repr_svg_(self) -> str:

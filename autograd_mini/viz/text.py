@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from .. import ops
+from ..engine import ops
 
 LONGEST_NAME = 60
 FOLDED = "…"  # stands in a formula for an operand that has no box of its own

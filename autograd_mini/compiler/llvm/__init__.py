@@ -1,0 +1,1 @@
+"""Write LLVM's text, and turn it into code that can be called."""

@@ -1,0 +1,1 @@
+"""Derivatives as graphs, and the functions that turn a function into its derivative."""

@@ -1,0 +1,1 @@
+"""Homework: a checker for a student's own engine, exercises and worksheets."""

@@ -1,0 +1,1 @@
+"""A computation told one step at a time."""

@@ -1,0 +1,118 @@
+"""The forward and backward passes over a graph, told one step at a time."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from ...engine import graph
+from ...engine.floats import quietly
+from ...engine.value import Value
+from .. import text
+from ..graph.numbered import recorded_numbers
+
+_LISTED = 6  # leaves named in the first and last steps
+
+
+@dataclass(frozen=True)
+class Step:
+    """One line of a walkthrough. In a "backward" step, old + local × upstream = new."""
+
+    kind: Literal["start", "forward", "seed", "backward", "unchosen", "end"]
+    rule: str  # in symbols
+    arithmetic: str  # in numbers
+    node: Value | None = None  # whose value or gradient is worked out
+    source: Value | None = None  # whose gradient is passed back,
+    position: int | None = None  # to this one of its operands
+    old: float = 0.0
+    local: float = 0.0
+    upstream: float = 0.0
+    new: float = 0.0
+    final: bool = False  # nothing more will be added to this gradient
+
+    def __str__(self) -> str:
+        status = f"  ({'final' if self.final else 'so far'})" if self.kind == "backward" else ""
+        return f"{self.rule}:  {self.arithmetic}{status}"
+
+
+def narrate(order: Sequence[Value], precision: int) -> list[Step]:
+    """The steps for a graph in topological order. The sweep runs on a copy."""
+    names = dict(zip(order, text.distinct_names(node.label for node in order), strict=True))
+    result = order[-1]
+
+    def derivative(of: Value, by: Value) -> str:
+        return f"∂{text.term(names[of], precision)}/∂{text.term(names[by], precision)}"
+
+    def gradient(node: Value) -> str:
+        return f"{text.term(names[node], precision)}.grad"
+
+    def listing(numbers: dict[str, float]) -> str:
+        shown = [f"{name} = {text.number(x, precision)}" for name, x in numbers.items()]
+        more = [f"and {len(shown) - _LISTED} more"] if len(shown) > _LISTED else []
+        return ",  ".join(shown[:_LISTED] + more)
+
+    leaves = [node for node in order if node.op is None]
+    recorded = recorded_numbers(order)
+    given = {names[leaf]: recorded.get(leaf, leaf._data) for leaf in leaves}
+    steps = [Step("start", "Start from the leaves", listing(given))]
+    for node in order:
+        if node.op is not None:
+            operands, numbers = graph.inputs(node)
+            written = [n if x is None else names[x] for x, n in zip(operands, numbers, strict=True)]
+            symbols, figures = (
+                " ".join(text.formula(node.op, xs, precision)) for xs in (written, numbers)
+            )
+            arithmetic = f"{figures} = {text.number(node._data, precision)}"
+            rule = f"{names[node]} = {symbols}"
+            steps.append(Step("forward", rule, arithmetic, node, new=node._data))
+
+    seed = f"{gradient(result)} = {derivative(result, result)} = 1"
+    steps.append(Step("seed", "Go back from the result", seed, result, new=1.0, final=True))
+    events = list(_sweep(order))
+    last = {event[0]: place for place, event in enumerate(events) if event[3]}
+    gradients = {result: 1.0}
+    for place, (node, source, position, figured) in enumerate(events):
+        if not figured:
+            rule = f"{names[source]} did not choose {names[node]}"
+            steps.append(Step("unchosen", rule, "nothing is passed back", node, source, position))
+            continue
+        old, local, upstream, gradients[node] = figured
+        rule = f"{gradient(node)} += {derivative(source, node)} × {gradient(source)}"
+        arithmetic = (
+            f"{text.number(old, precision)} + {text.factor(local, precision)} × "
+            f"{text.factor(upstream, precision)} = {text.number(gradients[node], precision)}"
+        )
+        final = last[node] == place
+        steps.append(Step("backward", rule, arithmetic, node, source, position, *figured, final))
+    found = {derivative(result, leaf): gradients.get(leaf, 0.0) for leaf in leaves}
+    return [*steps, Step("end", "Done", listing(found))]
+
+
+_Event = tuple[Value, Value, int, tuple[float, float, float, float] | None]
+
+
+def _sweep(order: Sequence[Value]) -> Iterator[_Event]:
+    """Operand, user, position and (old, local, upstream, new) for each edge that is reached."""
+    twins = graph.topological_order([copy.deepcopy(order[-1])])
+    for twin in twins:
+        twin.grad = graph.UNREACHED
+    twins[-1].grad = 1.0
+    for node, twin in zip(reversed(order), reversed(twins), strict=True):
+        if twin.grad is not graph.UNREACHED:
+            heard = _pass_back(twin)
+            for position, operand in enumerate(graph.inputs(node)[0]):
+                if operand is not None:
+                    yield operand, node, position, heard.get(position)
+
+
+def _pass_back(node: Value) -> dict[int, tuple[float, float, float, float]]:
+    heard, operands = {}, node.operands
+
+    def listen(position: int, slope: float, previous: float) -> None:
+        operand = operands[position]
+        assert isinstance(operand, Value)
+        heard[position] = previous, slope, node.grad, operand.grad
+
+    with quietly():
+        graph.pass_back(node, listen)
+    return heard

@@ -1,0 +1,283 @@
+"""Compiled fit and predict against the uncompiled ones."""
+
+import functools
+import math
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import pytest
+
+import autograd_mini as ag
+from autograd_mini import Value, nn, optim
+from autograd_mini.compiler import tracing
+from autograd_mini.compiler.llvm import native
+from autograd_mini.training import compiled as training
+
+
+def data(cases, inputs, outputs, seed=0):
+    random = np.random.default_rng(seed)
+    return random.normal(size=(cases, inputs)), random.random((cases, outputs))
+
+
+def outcome(build, rows, targets, rule=optim.SGD, settings=None, epochs=3, **options):
+    model = build()
+    optimizer = rule(model.parameters(), **settings or {"lr": 0.01})
+    history = nn.fit(model, rows, targets, optimizer=optimizer, epochs=epochs, **options)
+    weights, state, steps = optimizer.snapshot()
+    return [*history.losses, *history.validation_losses, *weights, *np.ravel(state), steps]
+
+
+def agree(*arguments, **options):
+    compiled, plain = (outcome(*arguments, jit=jit, **options) for jit in (True, False))
+    assert compiled == pytest.approx(plain, rel=1e-9, abs=1e-12)
+
+
+def network(activation="sigmoid", output="sigmoid", sizes=(9, 5, 3), seed=0):
+    return lambda: nn.MLP(7, sizes, activation, output, seed=seed)
+
+
+@pytest.mark.parametrize(
+    ("cases", "batch"),
+    [(1, None), (7, None), (9, None), (65, None), (131, None), (13, 1), (23, 5), (150, 67)],
+)
+def test_batches_that_do_not_fill_the_lanes(cases, batch):
+    settings = {"lr": 0.05, "momentum": 0.9, "weight_decay": 0.002}
+    agree(network(), *data(cases, 7, 3), settings=settings, batch_size=batch, seed=cases)
+
+
+@pytest.mark.parametrize("activation", ["tanh", "relu", "leaky_relu", "softplus", "step", ag.sin])
+def test_activations_with_adam(activation):
+    agree(network(activation), *data(21, 7, 3), optim.Adam, batch_size=8, reduction="mean")
+
+
+@pytest.mark.parametrize(
+    ("loss", "convert"),
+    [
+        (functools.partial(nn.squared_error, margin=0.2), lambda t: t),
+        (nn.binary_cross_entropy, np.round),
+        (nn.softmax_cross_entropy, lambda t: t.argmax(1)),
+        (nn.softmax_cross_entropy, lambda t: np.eye(3)[t.argmax(1)]),
+        (nn.hinge, lambda t: np.sign(t - 0.5)),
+    ],
+)
+def test_losses_with_validation(loss, convert):
+    rows, targets = data(30, 7, 3)
+    rows, targets = rows.tolist(), convert(targets).tolist()
+    held_out = (rows[19:], targets[19:])
+    agree(network("tanh", "linear"), rows[:19], targets[:19], loss=loss, validation=held_out)
+
+
+class Recurrent(nn.Module):
+    """Tied weights, a link that skips, a weight used through exp, and one that nothing uses."""
+
+    def __init__(self):
+        self.cell, self.read = nn.Layer(7, 6, "tanh", seed=1), nn.Neuron(7, seed=2)
+        self.log_gain, self.idle = Value(0.1), Value(3.0)
+
+    def forward(self, row):
+        state = [0.0] * 6
+        for x in row:
+            state = self.cell([*state, x * ag.exp(self.log_gain)])
+        return self.read([*state, row[0]]) + 0.01 * self.log_gain**2
+
+
+def test_a_users_own_wiring():
+    agree(Recurrent, *data(11, 4, 1), batch_size=4)
+
+
+class Trigram(nn.Module):
+    def __init__(self):
+        self.letters, self.guess = nn.Embedding(9, 4, seed=0), nn.Layer(8, 9, "linear", seed=1)
+
+    def forward(self, row):
+        return self.guess(self.letters(row[0]) + self.letters(row[1]))
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_embedding_compiles_without_branches():
+    tokens = np.random.default_rng(0).integers(0, 9, (30, 3))
+    agree(Trigram, tokens[:, :2], tokens[:, 2], loss=nn.softmax_cross_entropy, batch_size=7)
+    model = Trigram()
+    assert model.letters(3.0)[0] is model.letters.table[3][0]
+    for jit, token in [(True, 9), (True, 0.5), (False, -1)]:
+        with pytest.raises(ValueError, match="token from 0 to 8"):
+            model.predict([[0, 1], [token, 1]], jit=jit)
+
+
+def test_an_optimiser_that_holds_some_of_the_weights():
+    agree(network(), *data(11, 7, 3), lambda weights, lr: optim.SGD(weights[20:90], lr))
+
+
+def test_a_users_own_rule_and_primitive():
+    class Shrinking(optim.Optimizer):
+        @staticmethod
+        def update(weight, gradient, state, step, lr):
+            return weight - lr * ag.clamp(gradient, -0.1, 0.1) / ag.sqrt(step), []
+
+    squash = ag.primitive("squash", math.atan, lambda y, x: 1 / (1 + x * x))
+    agree(network(squash), *data(11, 7, 3), Shrinking)
+
+
+def test_spare_lanes_hold_only_real_cases():
+    lookup = ag.primitive("lookup", {1.0: 0.5, 2.0: 0.25}.__getitem__, lambda y, x: 0.0)
+    rows, loss = data(3, 7, 1)[0], lambda output, target: (output - lookup(target)) ** 2
+    agree(network(sizes=[1]), rows, [1, 2, 1], loss=loss)
+
+
+def test_a_forward_pass_under_jit_still_trains_and_may_give_a_tuple():
+    class Decorated(nn.MLP):
+        @ag.jit
+        def forward(self, row):
+            return tuple(nn.MLP.forward(self, row))
+
+    model, (rows, targets) = Decorated(7, [2], seed=0), data(5, 7, 2)
+    agree(lambda: Decorated(7, [2], seed=0), rows, targets)
+    np.testing.assert_allclose(model.predict(rows, jit=True), model.predict(rows))
+
+
+def test_cases_that_take_different_branches():
+    with pytest.warns(UserWarning, match="ag.where"):
+        agree(network(lambda x: x if x > 0 else 0.1 * x), *data(11, 7, 3))
+
+
+def test_callbacks_may_change_anything():
+    def run(jit):
+        model, (rows, targets) = network()(), data(11, 7, 3)
+        optimizer = optim.SGD(model.parameters(), lr=0.1, momentum=0.5)
+
+        def meddle(history):
+            optimizer.lr /= 2
+            rows[0, 0] += 1
+            model.parameters()[0].data += 1
+            model.layers[0].neurons[history.epochs].activation = "tanh"
+
+        options = {"optimizer": optimizer, "callback": meddle, "jit": jit}
+        return nn.fit(model, rows, targets, epochs=4, **options).losses
+
+    assert run(True) == pytest.approx(run(False), rel=1e-9)
+
+
+def test_stops_at_the_target_loss():
+    losses = outcome(network(), *data(20, 7, 3), epochs=9, jit=False)[:9]
+    agree(network(), *data(20, 7, 3), epochs=50, target_loss=(losses[5] + losses[6]) / 2)
+
+
+def test_a_resumed_run_has_the_same_bits(tmp_path):
+    def run(*stretches):
+        for number, epochs in enumerate(stretches):
+            model = network(seed=number)()
+            optimizer = optim.Adam(model.parameters())
+            if number:
+                nn.load(tmp_path / "net.json", model, optimizer)
+            options = {"optimizer": optimizer, "batch_size": 6, "jit": True}
+            nn.fit(model, *data(20, 7, 3), epochs=epochs, **options)
+            nn.save(tmp_path / "net.json", model, optimizer)
+        return optimizer.snapshot()
+
+    assert run(3, 4) == run(7)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_divergence_names_the_same_epoch_and_leaves_the_same_weights():
+    found = []
+    for jit in (True, False):
+        model = network("linear", "linear", [3])()
+        with pytest.raises(ArithmeticError, match="diverged in epoch") as error:
+            nn.fit(model, *data(200, 7, 3), epochs=500, batch_size=70, jit=jit)
+        found.append([error.value.epoch, *model.state_dict().values()])
+    assert found[0] == pytest.approx(found[1], rel=1e-6)
+
+
+@pytest.mark.parametrize("batch", [None, 9000])
+def test_results_do_not_depend_on_the_threads(batch, monkeypatch):
+    def run(threads):
+        monkeypatch.setenv("AUTOGRAD_MINI_THREADS", threads)
+        options = {"batch_size": batch, "reduction": "mean", "jit": True}
+        return outcome(network(), *data(20_001, 7, 3), **options)
+
+    assert run("1") == run("2") == run("5")
+
+
+def test_a_batch_in_chunks_sums_every_case_once():
+    rows, targets = data(50_003, 7, 3)
+    model = network()()
+    expected = 0.5 * np.sum((np.array(model.predict(rows, jit=True)) - targets) ** 2)
+    assert nn.fit(model, rows, targets, epochs=1).losses == pytest.approx([expected], rel=1e-12)
+
+
+def test_a_second_fit_does_not_compile(monkeypatch):
+    outcome(network(), *data(20, 7, 3), jit=True)
+    outcome(Recurrent, *data(20, 4, 1), jit=True)
+    monkeypatch.delattr(native.llvm, "parse_assembly")
+    agree(network(seed=5), *data(33, 7, 3, seed=1), settings={"lr": 0.3}, seed=2)
+    agree(Recurrent, *data(9, 4, 1), settings={"lr": 0.3})
+
+
+@pytest.mark.skipif(os.name == "nt", reason="sends itself SIGINT")
+@pytest.mark.parametrize("cases", [50, 30_000])
+def test_ctrl_c_leaves_a_whole_epoch(cases):
+    rows, targets = data(cases, 7, 3)
+    options = {"batch_size": cases // 3, "reduction": "mean", "jit": True}
+    model, twin, history = network()(), network()(), nn.History()
+    nn.fit(network()(), rows, targets, epochs=1, **options)
+    threading.Timer(0.25, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        nn.fit(model, rows, targets, epochs=10**9, history=history, **options)
+    assert nn.fit(twin, rows, targets, epochs=history.epochs, **options).losses == history.losses
+    assert twin.state_dict() == model.state_dict()
+
+
+@pytest.mark.parametrize(
+    ("build", "inputs"), [(network(), 7), (network(sizes=[1]), 7), (Recurrent, 3)]
+)
+def test_predict(build, inputs):
+    model, (rows, _) = build(), data(70, inputs, 1)
+    compiled, plain = (model.predict(rows, jit=jit) for jit in (True, False))
+    assert type(compiled) is list and type(compiled[0]) is type(plain[0])
+    np.testing.assert_allclose(compiled, plain, rtol=1e-12)
+    with pytest.raises(ValueError, match="takes 7 input"):
+        network()().predict(rows[:, :2], jit=True)
+
+
+def test_what_compiles_by_default(monkeypatch):
+    class Noted(Exception):
+        pass
+
+    def note(*arguments):
+        raise Noted
+
+    def compiles(model, cases=100, **options):
+        try:
+            nn.fit(model, *data(cases, 7, 3), callback=lambda _: True, **{"epochs": 999} | options)
+        except Noted:
+            return True
+        return False
+
+    monkeypatch.setattr(training.CompiledTrainer, "__init__", note)
+    own = type("Own", (nn.MLP,), {})(7, [3])
+    assert compiles(network()()) and compiles(own, jit=True)
+    assert compiles(network()(), loss=functools.partial(nn.squared_error, margin=0.1))
+    assert not compiles(network()(), cases=2, epochs=2)
+    assert not compiles(network()(), jit=False)
+    assert not compiles(own)
+    assert not compiles(network(lambda x: x)())
+    assert not compiles(network()(), loss=lambda y, t: nn.squared_error(y, t))
+
+
+def test_a_model_too_large_to_compile(monkeypatch):
+    monkeypatch.setattr(tracing, "LIMIT", 100)
+    with pytest.raises(ValueError, match="too large to compile"):
+        outcome(network(sizes=[11, 3]), *data(9, 7, 3), jit=True)
+    outcome(network(sizes=[11, 3]), *data(9, 7, 3), epochs=10**6, target_loss=1e9)
+
+
+def test_fit_runs_without_the_extra():
+    code = (
+        "import sys; sys.modules['llvmlite'] = None; from autograd_mini import nn;"
+        "print(nn.fit(nn.MLP(1, [1]), [0], [1], epochs=10**6, target_loss=0.01).losses[-1] <= 0.01)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "True\n"
