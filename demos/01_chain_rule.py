@@ -5,8 +5,8 @@ The chain rule multiplies the local slopes along the way from the weight to the 
 
 from random import Random
 
-import plots
-from common import command_line
+from helpers import plots
+from helpers.common import command_line
 
 import autograd_mini as ag
 from autograd_mini import Value

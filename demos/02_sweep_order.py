@@ -7,8 +7,8 @@ Here we try every order in which the five inner nodes of a graph could take thei
 from itertools import permutations
 from random import Random
 
-import plots
-from common import command_line
+from helpers import plots
+from helpers.common import command_line
 
 import autograd_mini as ag
 from autograd_mini import Value, graph

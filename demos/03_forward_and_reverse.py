@@ -6,8 +6,8 @@ Learning has many inputs, the weights, and one output, the error.
 """
 
 import numpy as np
-import plots
-from common import command_line
+from helpers import plots
+from helpers.common import command_line
 
 import autograd_mini as ag
 

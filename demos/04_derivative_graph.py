@@ -4,8 +4,8 @@ Sweeping with Values in place of numbers makes the derivative a graph like any o
 """
 
 import numpy as np
-import plots
-from common import command_line
+from helpers import plots
+from helpers.common import command_line
 
 import autograd_mini as ag
 from autograd_mini import Value

@@ -4,8 +4,8 @@ One unit cuts the plane along one straight line, and no line separates XOR's cas
 Hidden units move the cases to places where a line does.
 """
 
-import plots
-from common import command_line
+from helpers import plots
+from helpers.common import command_line
 
 from autograd_mini import nn, optim
 

@@ -4,8 +4,8 @@ Two equal units compute the same thing, receive the same gradient and take the s
 So they stay equal, and together can do no more than one.
 """
 
-import plots
-from common import command_line
+from helpers import plots
+from helpers.common import command_line
 
 from autograd_mini import nn, optim
 

@@ -5,8 +5,8 @@ The sigmoid is a step with the corners rounded, and it has a slope to follow.
 """
 
 import numpy as np
-import plots
-from common import command_line
+from helpers import plots
+from helpers.common import command_line
 
 from autograd_mini import nn, optim
 

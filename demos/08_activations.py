@@ -7,8 +7,8 @@ So each gets the same 100 starts, at the rate that is best for it.
 import math
 from statistics import median
 
-import plots
-from common import command_line
+from helpers import plots
+from helpers.common import command_line
 
 from autograd_mini import nn, optim
 

@@ -7,8 +7,8 @@ about 1, it shrinks or grows exponentially with depth, so the starting weights m
 from random import Random
 
 import numpy as np
-import plots
-from common import command_line
+from helpers import plots
+from helpers.common import command_line
 
 import autograd_mini as ag
 from autograd_mini import Value, nn

@@ -7,8 +7,8 @@ We compare batch sizes at one learning rate, and then each at the rate that is b
 import math
 from statistics import median
 
-import plots
-from common import command_line
+from helpers import plots
+from helpers.common import command_line
 from sklearn.datasets import make_moons
 
 from autograd_mini import nn, optim

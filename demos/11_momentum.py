@@ -5,8 +5,8 @@ Momentum adds a share of the last step: steps across the valley cancel, and step
 """
 
 import numpy as np
-import plots
-from common import command_line
+from helpers import plots
+from helpers.common import command_line
 
 from autograd_mini import Value, optim
 

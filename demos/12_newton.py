@@ -5,8 +5,8 @@ The price is a matrix of n² second derivatives, and a linear solve, at every st
 """
 
 import numpy as np
-import plots
-from common import command_line
+from helpers import plots
+from helpers.common import command_line
 
 import autograd_mini as ag
 from autograd_mini import nn

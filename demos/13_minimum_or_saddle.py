@@ -8,11 +8,11 @@ Watch the gradient and the weights too: a hollow may be a valley that slopes on 
 from itertools import count, islice, product
 
 import numpy as np
-import plots
-from common import command_line
+from helpers import plots
+from helpers.common import command_line
 
 import autograd_mini as ag
-from autograd_mini import nn
+from autograd_mini import nn, optim
 
 options = command_line(__doc__).parse_args()
 PAIRS, BITS = list(product([0, 1], repeat=2)), list(product([0, 1], repeat=6))
@@ -33,7 +33,8 @@ def error(weights, rows, targets):
 
 
 def train(model, task, sweeps, goal=None):
-    nn.fit(model, *task, epochs=sweeps, target_loss=goal, jit=True)
+    optimizer = optim.SGD(model.parameters(), lr=0.1, momentum=0.9)
+    nn.fit(model, *task, optimizer=optimizer, epochs=sweeps, target_loss=goal, jit=True)
     return weights_of(model)
 
 

@@ -4,8 +4,8 @@ One unit can only draw a straight line. Each hidden ReLU unit adds a place where
 """
 
 import numpy as np
-import plots
-from common import command_line
+from helpers import plots
+from helpers.common import command_line
 from sklearn.datasets import make_moons
 
 from autograd_mini import nn, optim

@@ -5,8 +5,8 @@ Handwritten Digits, by E. Alpaydin and C. Kaynak, in the UCI Machine Learning Re
 """
 
 import numpy as np
-import plots
-from common import command_line
+from helpers import plots
+from helpers.common import command_line
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 

@@ -3,8 +3,8 @@
 The 8-3-8 encoder, from chapter 8 of Parallel Distributed Processing.
 """
 
-import paper_plots
-from seeds import convergence, executor_for, parse, rate, sweep
+from helpers import paper_plots
+from helpers.seeds import convergence, executor_for, parse, rate, sweep
 
 from autograd_mini import nn, optim
 

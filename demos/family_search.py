@@ -5,10 +5,10 @@ One step of the search: change one thing at a time, and score it on splits kept 
 
 from functools import partial
 
-import paper_plots
-from family_net import RECIPES, papers_error
 from family_trees import scores, trial
-from seeds import executor_for, parse, sweep
+from helpers import paper_plots
+from helpers.family_net import RECIPES, papers_error
+from helpers.seeds import executor_for, parse, sweep
 
 FIRST_TUNING_SEED = 1000  # lower seeds are kept for the final scores
 CHANGES = {

@@ -1,17 +1,17 @@
 """Can a network learn two family trees well enough to answer questions it was never asked?
 
 Figures 2 to 4 of Rumelhart, Hinton and Williams (1986). Each seed picks the starting weights, and
-4 of the 104 questions to hold out. family_net.py has the network and the recipes.
+4 of the 104 questions to hold out. helpers/family_net.py has the net and its recipes.
 """
 
 from functools import partial
 from statistics import correlation, fmean, median
 from typing import NamedTuple
 
-import paper_plots
-from families import FEATURES, PEOPLE, split
-from family_net import RECIPES, marks, train
-from seeds import executor_for, parse, rate, sweep
+from helpers import paper_plots
+from helpers.families import FEATURES, PEOPLE, split
+from helpers.family_net import RECIPES, marks, train
+from helpers.seeds import executor_for, parse, rate, sweep
 
 
 class Run(NamedTuple):

@@ -6,8 +6,8 @@ net with three copies of each weight. Here one Value, used three times, is all t
 
 from random import Random
 
-from common import command_line
-from diagrams import figure_5
+from helpers.common import command_line
+from helpers.diagrams import figure_5
 
 import autograd_mini as ag
 from autograd_mini import Value, nn

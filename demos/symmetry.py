@@ -6,8 +6,8 @@ start succeeds: the default seed is the first that does, so try others with --se
 
 from itertools import product
 
-from common import command_line
-from diagrams import figure_1
+from helpers.common import command_line
+from helpers.diagrams import figure_1
 
 import autograd_mini as ag
 from autograd_mini import nn, optim

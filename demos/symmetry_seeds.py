@@ -8,8 +8,8 @@ from functools import partial
 from math import isclose
 from typing import NamedTuple
 
-import paper_plots
-from seeds import executor_for, parse, rate, sweep
+from helpers import paper_plots
+from helpers.seeds import executor_for, parse, rate, sweep
 from symmetry import SWEEPS, measure, pattern, train
 
 RECIPES = [(0.1, SWEEPS), (0.1, 5000), (0.05, SWEEPS)]  # ε and sweeps; the paper's comes first

@@ -5,7 +5,7 @@ From chapter 8 of Parallel Distributed Processing (Rumelhart, Hinton and William
 
 from random import Random
 
-from seeds import convergence, executor_for, parse, sweep
+from helpers.seeds import convergence, executor_for, parse, sweep
 
 import autograd_mini as ag
 from autograd_mini import nn, optim

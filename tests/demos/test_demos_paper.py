@@ -10,18 +10,16 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import encoder
-import families
-import family_net
 import family_search
 import family_trees
 import iterative_net
 import numpy as np
 import pytest
-import seeds
 import symmetry
 import symmetry_seeds
 import xor
 from dask.distributed import LocalCluster
+from helpers import families, family_net, seeds
 from matplotlib.image import imread
 from scipy.stats import binomtest
 

@@ -70,7 +70,9 @@ def test_fit_by_default_is_the_papers_procedure():
         changes = [-0.1 * slope + 0.9 * last for slope, last in zip(slopes, changes, strict=True)]
         weights = [w + change for w, change in zip(weights, changes, strict=True)]
         errors.append(error)
-    assert nn.fit(model, BITS, SYMMETRIC, epochs=100).losses == pytest.approx(errors, rel=1e-10)
+    optimizer = optim.SGD(model.parameters(), lr=0.1, momentum=0.9)
+    history = nn.fit(model, BITS, SYMMETRIC, optimizer=optimizer, epochs=100)
+    assert history.losses == pytest.approx(errors, rel=1e-10)
     for ours, theirs in zip(matrices(model), weights, strict=True):
         assert ours == pytest.approx(theirs, rel=1e-9)
 
@@ -117,7 +119,10 @@ def test_the_family_tree_net_has_630_weights_and_its_input_groups_merge():
     assert len(before) == 630
     row = [*np.eye(24)[3], *np.eye(12)[5]]
     loss = partial(papers_error, margin=0.2)
-    history = nn.fit(model, [row], [np.eye(24)[7]], loss=loss, epochs=500, target_loss=0)
+    optimizer = optim.SGD(model.parameters(), lr=0.1, momentum=0.9)
+    history = nn.fit(
+        model, [row], [np.eye(24)[7]], optimizer=optimizer, loss=loss, epochs=500, target_loss=0
+    )
     assert history.losses[-1] == 0
     moved = {name for name, weight in model.state_dict().items() if weight != before[name]}
     first_units = ("person.neurons[0]", "relation.neurons[0]")

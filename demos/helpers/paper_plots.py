@@ -2,7 +2,8 @@
 
 import numpy as np
 from matplotlib.patches import Rectangle
-from plots import BLUE, GREY, ORANGE, slide
+
+from helpers.plots import BLUE, GREY, ORANGE, slide
 
 
 def symmetry_seeds(path, runs, every, ratios):

@@ -8,7 +8,7 @@ from math import sqrt
 from multiprocessing import get_context
 from statistics import median
 
-from common import command_line
+from helpers.common import command_line
 
 MOST_TASKS = 64  # a run can take less time than sending it, so each task holds several
 

@@ -6,10 +6,10 @@ from random import Random
 from typing import NamedTuple
 
 import numpy as np
-from families import encode
 
 import autograd_mini as ag
 from autograd_mini import nn, optim
+from helpers.families import encode
 
 COPIES = 50  # mini-batches are drawn from this many copies of the cases, each with its own noise
 

@@ -1,0 +1,1 @@
+"""What the demos share: their command line, data and pictures."""
