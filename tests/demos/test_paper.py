@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import symmetry
-from families import ANSWERS, encode
-from family_net import RECIPES, FamilyNet, papers_error, train
+from helpers.families import ANSWERS, encode
+from helpers.family_net import RECIPES, FamilyNet, papers_error, train
 from xor import SkipXor
 
 import autograd_mini as ag
