@@ -1,13 +1,17 @@
 """Turn LLVM's text into machine code for this processor."""
 
+import ctypes
+import math
 import os
+import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import NamedTuple, TypeVar
 
 import llvmlite.binding as llvm
 
+from . import versions
 from .ir import Module
 
 T = TypeVar("T")
@@ -27,6 +31,7 @@ def processor() -> Processor:
     """The host, less any features whose names start as listed in AUTOGRAD_MINI_DISABLE_FEATURES."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
+    _use_pythons_maths_library()
     disabled = tuple(os.environ.get("AUTOGRAD_MINI_DISABLE_FEATURES", "").replace(",", " ").split())
     features = llvm.get_host_cpu_features()
     for name in features:
@@ -35,11 +40,22 @@ def processor() -> Processor:
     return Processor(features.flatten(), lanes, 4 if lanes == 8 else 2)
 
 
+def _use_pythons_maths_library() -> None:
+    """On Windows, LLVM takes `pow` from the first DLL that has one, which is often the legacy
+    msvcrt. Its answers differ from those of ucrtbase, which `math` uses."""
+    if sys.platform == "win32":
+        for name in [*dir(math), "tgamma"]:
+            if not name.startswith("_") and (function := getattr(ctypes.cdll.ucrtbase, name, None)):
+                llvm.add_symbol(name, ctypes.cast(function, ctypes.c_void_p).value)
+
+
 def interruptibly(job: Callable[[], T]) -> T:
     """Do a job that Ctrl-C cannot reach on another thread, so that this one can still answer."""
     pool = ThreadPoolExecutor(1)
     future = pool.submit(job)
     pool.shutdown(wait=False)
+    while not future.done():
+        wait([future], timeout=0.05)  # Windows notices Ctrl-C only between waits
     return future.result()
 
 
@@ -58,20 +74,17 @@ class Code:
             cpu=llvm.get_host_cpu_name(), features=features, opt=int(careful), jit=True
         )
         # LLVM frees constants only with their context, so each module has its own.
-        self._context = llvm.create_context()
-        parsed = llvm.parse_assembly(text, self._context)
-        if careful and " alloca " in text:  # move variables from the stack to registers
-            passes = llvm.create_new_module_pass_manager()
-            passes.add_sroa_pass()
-            passes.add_simplify_cfg_pass()
-            passes.add_loop_rotate_pass()
-            passes.run(parsed, llvm.create_pass_builder(machine, llvm.PipelineTuningOptions()))
+        self._context = versions.new_context()
+        parsed = llvm.parse_assembly(versions.readable(text), self._context)
+        if careful and " alloca " in text:
+            versions.move_variables_to_registers(parsed, machine)
         self._engine = llvm.create_mcjit_compiler(parsed, machine)
         self._engine.finalize_object()
 
     def address(self, name: str) -> int:
         return int(self._engine.get_function_address(name))
 
-    def __del__(self) -> None:
-        if hasattr(self, "_engine"):
+    def __del__(self, exiting: Callable[[], bool] = sys.is_finalizing) -> None:
+        # At exit, the hooks that numba puts on llvmlite's lock may be gone already.
+        if hasattr(self, "_engine") and not exiting():
             self._engine.close()  # before its context, whatever order the collector picks
