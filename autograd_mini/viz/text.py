@@ -49,10 +49,10 @@ def count(how_many: int, noun: str) -> str:
 def visible(label: object) -> str:
     """A label as typed, but with unprintable characters escaped and a very long one cut short."""
     typed = str(label)
-    return _escaped(typed if len(typed) <= LONGEST_NAME else typed[: LONGEST_NAME - 1] + "…")
+    return escaped(typed if len(typed) <= LONGEST_NAME else typed[: LONGEST_NAME - 1] + "…")
 
 
-def _escaped(typed: str) -> str:
+def escaped(typed: str) -> str:
     return "".join(
         ascii(character)[1:-1]
         if unicodedata.category(character) in _UNPRINTABLE
@@ -97,7 +97,7 @@ def formula(op: ops.Op, operands: Sequence[str | float], precision: int) -> list
     if op is ops.sum:
         return listed(_shortened([term(x, precision) for x in operands]), " + ")
     if op.symbol:
-        return [_escaped(op.symbol.format(*[term(x, precision) for x in operands]))]
+        return [escaped(op.symbol.format(*[term(x, precision) for x in operands]))]
     terms = _shortened([x if isinstance(x, str) else number(x, precision) for x in operands])
     terms[0] = f"{visible(op.name)}({terms[0]}"
     terms[-1] += ")"

@@ -2,37 +2,35 @@
 
 import copy
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
 
 from ...engine import graph
 from ...engine.floats import quietly
 from ...engine.value import Value
 from .. import text
-from ..graph.numbered import recorded_numbers
+from ..graph.boxes import Scene
+from ..graph.describe import describe
+from ..graph.folding import unfolded
+from ..graph.numbered import Flat, recorded_numbers
+from .step import Step as Step
 
 _LISTED = 6  # leaves named in the first and last steps
 
 
 @dataclass(frozen=True)
-class Step:
-    """One line of a walkthrough. In a "backward" step, old + local × upstream = new."""
+class Story:
+    """All that a walkthrough of a graph is made from."""
 
-    kind: Literal["start", "forward", "seed", "backward", "unchosen", "end"]
-    rule: str  # in symbols
-    arithmetic: str  # in numbers
-    node: Value | None = None  # whose value or gradient is worked out
-    source: Value | None = None  # whose gradient is passed back,
-    position: int | None = None  # to this one of its operands
-    old: float = 0.0
-    local: float = 0.0
-    upstream: float = 0.0
-    new: float = 0.0
-    final: bool = False  # nothing more will be added to this gradient
+    title: str
+    steps: list[Step]
+    flat: Flat
+    scene: Scene
 
-    def __str__(self) -> str:
-        status = f"  ({'final' if self.final else 'so far'})" if self.kind == "backward" else ""
-        return f"{self.rule}:  {self.arithmetic}{status}"
+
+def story(flat: Flat, precision: int) -> Story:
+    scene = describe(unfolded(flat), precision)
+    title = f"Backpropagation from {scene.boxes[len(flat.nodes) - 1].name}"
+    return Story(title, narrate(flat.nodes, precision), flat, scene)
 
 
 def narrate(order: Sequence[Value], precision: int) -> list[Step]:
@@ -85,7 +83,23 @@ def narrate(order: Sequence[Value], precision: int) -> list[Step]:
         final = last[node] == place
         steps.append(Step("backward", rule, arithmetic, node, source, position, *figured, final))
     found = {derivative(result, leaf): gradients.get(leaf, 0.0) for leaf in leaves}
-    return [*steps, Step("end", "Done", listing(found))]
+    return [
+        _worded(step, names, precision) for step in [*steps, Step("end", "Done", listing(found))]
+    ]
+
+
+def _worded(step: Step, names: dict[Value, str], precision: int) -> Step:
+    if step.kind in ("start", "forward"):
+        return replace(step, phase="Forward pass")
+    reading = f"grad {text.number(step.new, precision)}{'' if step.final else ' so far'}"
+    share = "the result itself: 1" * (step.kind == "seed")
+    if step.source is not None:
+        factors = " × ".join(text.factor(x, precision) for x in (step.local, step.upstream))
+        product = f"{factors} = {text.number(step.local * step.upstream, precision)}"
+        amount = product if step.kind == "backward" else "nothing, as it was not chosen"
+        share = f"from {names[step.source]}: {amount}"
+    reading *= step.kind in ("seed", "backward")
+    return replace(step, phase="Backward pass", reading=reading, share=share)
 
 
 _Event = tuple[Value, Value, int, tuple[float, float, float, float] | None]
