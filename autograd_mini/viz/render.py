@@ -4,6 +4,9 @@ import shutil
 import subprocess
 import sys
 
+from .. import extras
+from . import browser, fonts
+
 TIME_LIMIT = 30.0  # seconds
 
 _NOT_INSTALLED = 3
@@ -21,11 +24,22 @@ _ADVICE = """Install Graphviz with one of:
     sudo apt install graphviz    (Debian, Ubuntu)
     brew install graphviz        (macOS)
     winget install graphviz      (Windows)
+    apk add graphviz font-liberation    (Alpine)
 The DOT source needs no Graphviz: use .dot or .save("picture.dot")."""
 
 
 def render(source: str, file_format: str) -> bytes:
-    """The picture as "svg", "png" or "pdf": by `dot` if it is on the PATH, else by pygraphviz."""
+    """The picture as "svg", "png" or "pdf"."""
+    if extras.IN_BROWSER:  # which has no processes
+        return browser.render(source, file_format)
+    picture = _run(source, file_format)
+    if file_format in ("png", "pdf"):  # an SVG's viewer brings the fonts
+        fonts.check(source, _run)
+    return picture
+
+
+def _run(source: str, file_format: str) -> bytes:
+    """By `dot` if it is on the PATH, else by pygraphviz."""
     dot = shutil.which("dot")
     # -P keeps a student's own random.py, in the working directory, out of the child's imports.
     bundled = [sys.executable, "-P", "-c", _BUNDLED, file_format]
