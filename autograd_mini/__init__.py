@@ -3,12 +3,13 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from . import ops as ops
 from .derivatives.symbolic import gradients
 from .engine import copying as copying  # teaches pickle and deepcopy about graphs
 from .engine import graph as graph
-from .engine import ops as ops
 from .engine.functions import clamp, dot, leaky_relu, logsumexp, mean, softmax, sum, where
-from .engine.ops import (
+from .engine.value import Value
+from .ops import (
     acos,
     asin,
     asinh,
@@ -34,7 +35,6 @@ from .engine.ops import (
     tan,
     tanh,
 )
-from .engine.value import Value
 
 if TYPE_CHECKING:
     from . import nn, optim

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from ..derivatives import trees
-from ..derivatives.transforms import differentiating
 from ..engine import floats
-from ..engine.value import Value, observer
+from ..engine.modes import differentiating, tracing
+from ..engine.value import Value
 from .mapping import Mapping
 from .paths import PATH_LIMIT, Path, is_setting, plain
 from .program import Program
@@ -43,7 +43,7 @@ class Compiled:
         self._shapes: dict[object, Any] = {}
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if observer.get() or differentiating.get():
+        if tracing.get() or differentiating.get():
             return self._function(*args, **kwargs)
         if self._mapped:
             return self._map(args, kwargs)

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ..engine import ops
+from ..engine import careful, ops
 from ..engine.ops import Op
 
 
@@ -35,7 +35,7 @@ OWN_ROWS = {*ops.TABLE.values(), *TESTS, DETACH}  # any other is a user's primit
 
 # The machine code for one instruction cannot be cut into pieces, so wide ones are cut up here.
 WIDEST, WIDEST_DOT = 64, 512  # operands
-_SPLITTABLE = {ops.sum, ops.mean, ops.dot, ops.logsumexp, ALL, ANY}
+_SPLITTABLE = {ops.sum, ops.mean, ops.dot, careful.logsumexp, ALL, ANY}
 
 
 class Instruction(NamedTuple):
@@ -93,11 +93,11 @@ class Program:
 
     def _simplify(self, op: Op, operands: tuple[int, ...], known: list[float | None]) -> int | None:
         first = self.instructions[operands[0]]
-        if op in (ops.identity, DETACH) or (op in (ops.divide, ops.power) and known[1] == 1):
+        if op in (ops.identity, DETACH) or (op in (ops.divide, careful.power) and known[1] == 1):
             return operands[0]
         if op is ops.negate and first.op is ops.negate:
             return first.operands[0]
-        if op is ops.power and known[1] == 2:
+        if op is careful.power and known[1] == 2:
             return self.add(ops.multiply, (operands[0], operands[0]))
         if op is ops.divide and known[1] and abs(math.frexp(known[1])[0]) == 0.5:
             exact = math.isfinite(1 / known[1])
@@ -106,11 +106,11 @@ class Program:
                 if exact
                 else None
             )
-        if op is ops.where and (known[0] is not None or operands[1] == operands[2]):
+        if op is careful.where and (known[0] is not None or operands[1] == operands[2]):
             return operands[1] if known[0] else operands[2]
         is_test = first.op in TESTS
         if is_test and (
-            (op is ops.where and known[1:] == [1, 0] and str(known[2]) == "0.0")
+            (op is careful.where and known[1:] == [1, 0] and str(known[2]) == "0.0")
             or (op is UNEQUAL and known[1] == 0)
             or (op in (ALL, ANY) and len(set(operands)) == 1)
         ):

@@ -5,11 +5,12 @@ from bisect import bisect
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
-from ..derivatives.transforms import run_with
+from ..engine.careful import where
 from ..engine.floats import quietly
-from ..engine.graph import inputs, topological_order
-from ..engine.ops import where
-from ..engine.value import Value, observer, tick
+from ..engine.graph import clock, inputs, topological_order
+from ..engine.modes import run_with, tracing
+from ..engine.value import Value
+from . import watching as watching  # puts its hooks on Value
 from .integers import condition
 from .program import ALL, DETACH, EQUAL, OWN_ROWS, RELATIONS, UNEQUAL, Program
 
@@ -44,9 +45,9 @@ class _Observer:
 
     def branch(self, value: Value) -> None:
         self.guards.append((UNEQUAL if value._data != 0 else EQUAL)(value, 0.0))
-        self.times.append(tick())
+        self.times.append(next(clock))
 
-    def detach(self, value: Value) -> Value:
+    def detach(self, value: Value) -> Any:
         return DETACH(value)
 
     def refuse(self, action: str) -> NoReturn:
@@ -67,13 +68,13 @@ read = operator.attrgetter("_data")
 
 def trace(run: Callable[[], Sequence[Value | float]], arguments: Sequence[Value]) -> Trace:
     """Record `run()`, which computes its results from `arguments` and the Values it captures."""
-    watching, start = _Observer(), tick()
+    observer, start = _Observer(), next(clock)
     # Tracing works out slopes on both sides of each choice, and the side not taken may be NaN.
     with quietly():
-        results = run_with(observer, watching, run)
+        results = run_with(tracing, observer, run)
         roots = [result for result in results if isinstance(result, Value)]
-        order = topological_order([*watching.guards, *roots], since=start)
-        if sum([len(x._first) * 2 if type(x._first) is tuple else 2 for x in order]) > LIMIT:
+        order = topological_order([*observer.guards, *roots], since=start)
+        if sum([max(2, len(inputs(x)[0])) for x in order]) > LIMIT:
             raise TooLarge
         given = set(arguments)
         # A labelled leaf made during the run may be a weight that a model creates on first use.
@@ -82,12 +83,12 @@ def trace(run: Callable[[], Sequence[Value | float]], arguments: Sequence[Value]
             for node in order
             if (node._born < start or (node.op is None and node.label)) and node not in given
         ]
-        program = _flatten(order, [*arguments, *captured], results, watching)
+        program = _flatten(order, [*arguments, *captured], results, observer)
     return Trace(program, captured, results)
 
 
 def _flatten(
-    order: list[Value], given: list[Value], results: Sequence[Value | float], watching: _Observer
+    order: list[Value], given: list[Value], results: Sequence[Value | float], observer: _Observer
 ) -> Program:
     program = Program([str(x.label or f"input{i}") for i, x in enumerate(given)])
     places = {node: index for index, node in enumerate(given)}
@@ -100,16 +101,16 @@ def _flatten(
             continue
         pairs = zip(*inputs(node), strict=True)
         operands = [program.constant(number) if x is None else places[x] for x, number in pairs]
-        if watching.guards and node.op not in OWN_ROWS:
+        if observer.guards and node.op not in OWN_ROWS:
             # A user's primitive may hang or raise on numbers that an `if` would have kept from it.
             # Guards are checked only at the end, so where one has failed, it gets the traced ones.
-            count = bisect(watching.times, node._born)
-            for guard in watching.guards[len(held) - 1 : count]:
+            count = bisect(observer.times, node._born)
+            for guard in observer.guards[len(held) - 1 : count]:
                 held.append(program.add(ALL, (held[-1], places[guard])))
             for position, number in enumerate(inputs(node)[1]):
                 choice = held[count], operands[position], program.constant(number)
                 operands[position] = program.add(where, choice)
         places[node] = program.add(node.op, tuple(operands))
     program.outputs = [places[y] if isinstance(y, Value) else program.constant(y) for y in results]
-    program.guard = program.add(ALL, tuple(dict.fromkeys(map(places.__getitem__, watching.guards))))
+    program.guard = program.add(ALL, tuple(dict.fromkeys(map(places.__getitem__, observer.guards))))
     return program

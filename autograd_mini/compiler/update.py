@@ -5,7 +5,7 @@ from operator import add
 
 import numpy as np
 
-from ..engine import ops
+from ..engine import careful
 from .llvm.callbacks import Callbacks
 from .llvm.ir import INTEGER, POINTER, REAL, Function, Module, Register
 from .llvm.lowering import needed_from_outside, straight_line
@@ -27,7 +27,7 @@ class Update:
         program = program.copy()  # the original is a key in the cache
         *results, check = program.outputs
         results = [*map(program.copy_of, results)]
-        verdict = program.copy_of(program.add(ops.where, (program.guard, check, program.one)))
+        verdict = program.copy_of(program.add(careful.where, (program.guard, check, program.one)))
         varies = varying(program, rows + 1) | {*results, verdict}
         work = program.work([*results, verdict])
         each = [index for index in work if index in varies]

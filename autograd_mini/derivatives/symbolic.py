@@ -2,14 +2,16 @@
 
 import sys
 from collections.abc import Container, Iterable, Sequence
-from itertools import starmap
+from itertools import repeat, starmap
 from math import inf, isfinite
+from operator import is_not
 from typing import Any
 
-from ..engine import ops
+from ..engine import careful, ops
 from ..engine.functions import dot
-from ..engine.graph import inputs, topological_order
-from ..engine.value import Value, node, observer, tick
+from ..engine.graph import Node, clock, inputs, pass_back, topological_order
+from ..engine.modes import tracing
+from ..engine.value import Value, record
 
 # One use of the chain rule, slope × derivative, and whether its edge was chosen. That is simply
 # True unless the compiler is tracing, when it can be a condition to be settled at run time.
@@ -40,10 +42,17 @@ def gradients(y: Value, xs: Iterable[Value]) -> list[Value]:
 
 def reverse(order: Sequence[Value], y: Value, xs: Sequence[Value]) -> list[Value]:
     """Reverse mode over the nodes in `order`: dy/dx for each x."""
-    start = tick()
+    start = next(clock)
     terms = dependents(order, xs)  # for each node that needs a derivative, the terms so far
     terms[y] = [(1.0, 1.0, True)]
     totals = {}
+
+    def add_term(node: Any, position: int, operand: Value, slope: Any) -> None:
+        if not node.op.chooses:
+            terms[operand].append((slope, total, reached))
+        elif (chosen := slope != 0) is not False:
+            terms[operand].append((slope, total, _both(reached, chosen)))
+
     for value in reversed(order):
         arrived = terms.pop(value, None)
         if not arrived:
@@ -54,28 +63,14 @@ def reverse(order: Sequence[Value], y: Value, xs: Sequence[Value]) -> list[Value
         elif type(slope) is not float or slope != 1.0:
             total = _times(slope, total, start)
         totals[value] = total
-        op: Any = value.op
-        first, second, a, b = value._first, value._second, value._first_data, value._second_data
-        if op is None or op.chooses or type(first) is tuple:
-            for operand, slope, chosen in _edges(value, terms):
-                terms[operand].append((slope, total, _both(reached, chosen)))
-            continue
-        # The same for one or two operands, spelled out, which doubles the speed of the sweep.
-        if first is not None:
-            a = first if first._data is a else _as_recorded(first, a)
-        if second is not None:
-            b = second if second._data is b else _as_recorded(second, b)
-        if first in terms:
-            slope = op.partials[0](value, a) if b is None else op.partials[0](value, a, b)
-            terms[first].append((slope, total, reached))
-        if second in terms:
-            terms[second].append((op.partials[1](value, a, b), total, reached))
+        if value.op is not None:
+            pass_back(_in_values(value, terms), add_term)
     return _fresh([totals.get(x, 0.0) for x in xs], start)
 
 
 def forward(order: Sequence[Value], tangents: dict[Value, Any], ys: Sequence[Value]) -> list[Value]:
     """Forward mode over the nodes in `order`: how fast each y moves when the given nodes do."""
-    start = tick()
+    start = next(clock)
     totals = {x: (rate, _moves(rate)) for x, rate in tangents.items() if _moves(rate) is not False}
     # Look back from ys first, so that a branch not chosen costs nothing and warns of nothing.
     wanted, used, steps = dependents(order, totals), set(ys), []
@@ -96,38 +91,45 @@ def forward(order: Sequence[Value], tangents: dict[Value, Any], ys: Sequence[Val
 
 def alias(value: Value, number: float) -> Value:
     """A new node that stands for `value` at the given number, and passes its gradient back."""
-    return node(ops.identity, number, value, number, None, None)
+    return record(ops.identity, number, (value,), (number,))
 
 
 def _moves(rate: Any) -> Any:
     """An input with a tangent of 0 stays put, and so passes on nothing, not 0 × a slope."""
-    is_number = not isinstance(rate, Value) or (observer.get() and rate.op is None)
+    is_number = not isinstance(rate, Value) or (tracing.get() and rate.op is None)
     return rate != 0 if is_number else True
 
 
 def dependents(order: Sequence[Value], xs: Iterable[Value]) -> dict[Value, list[Term]]:
     """The xs and every node computed from them, each with an empty list for its terms."""
     found: dict[Value, list[Term]] = {x: [] for x in xs}
+    unrelated = found.keys().isdisjoint
     for value in order:
-        if type(value._first) is tuple:
-            if not found.keys().isdisjoint(value._first + value._second):
-                found[value] = []
-        elif value._first in found or value._second in found:
+        if not unrelated(inputs(value)[0]):
             found[value] = []
     return found
 
 
 def _edges(value: Value, wanted: Container[Value]) -> list[tuple[Value, Any, Any]]:
     """The operand, local slope and chosen-ness of each edge that leads to a wanted node."""
+    found: list[tuple[Value, Any, Any]] = []
+
+    def add_edge(node: Any, position: int, operand: Value, slope: Any) -> None:
+        if (chosen := not node.op.chooses or slope != 0) is not False:
+            found.append((operand, slope, chosen))
+
+    if value.op is not None:
+        pass_back(_in_values(value, wanted), add_edge)
+    return found
+
+
+def _in_values(value: Any, wanted: Container[Value]) -> Node:
+    """A stand-in that holds Values where the node holds floats, so that its slopes are graphs."""
     operands, numbers = inputs(value)
     targets = [operand if operand in wanted else None for operand in operands]
-    if value.op is None or all(target is None for target in targets):
-        return []
-    slopes = value.op.slopes(value, tuple(map(_as_recorded, operands, numbers)), targets)
-    if not value.op.chooses:
-        return [(operand, slope, True) for _, operand, slope in slopes]
-    edges = [(operand, slope, slope != 0) for _, operand, slope in slopes]
-    return [edge for edge in edges if edge[2] is not False]
+    if not any(map(is_not, targets, repeat(None))):
+        return Node(value)
+    return Node._record(value.op, value, targets, tuple(map(_as_recorded, operands, numbers)))
 
 
 def _as_recorded(operand: Value | None, number: float) -> Value | float:
@@ -152,13 +154,13 @@ def _total(terms: list[Term], start: int) -> tuple[Any, Any]:
         is_one = type(slope) is float and slope == 1.0
         term = derivative if is_one else _times(slope, derivative, start)
         if chosen is not True:
-            term = ops.where(chosen, term, 0.0)
+            term = careful.where(chosen, term, 0.0)
         if reached is not True and chosen is not reached:
             reached = True if chosen is True else reached | chosen
         if type(term) is float:
             constant += term
         elif term.op is ops.negate and term._born >= start:
-            subtracted.append(term._first)
+            subtracted.append(inputs(term)[0][0])
         else:
             added.append(term)
     if constant or not (added or subtracted):
@@ -194,14 +196,15 @@ def _times(a: Any, b: Any, start: int) -> Any:
     if type(b) is float:
         return a * b
     # 0 × b is 0 unless b is inf or NaN, which a trace cannot rule out for later calls.
-    if a == 0.0 and isfinite(b._data) and not observer.get():
+    if a == 0.0 and isfinite(b._data) and not tracing.get():
         return 0.0
     # Merge constant factors, but only in nodes made here: the user may yet ask about their own.
     if b._born >= start:
+        operands, numbers = inputs(b)
         if b.op is ops.negate:
-            a, b = -a, b._first
-        elif b.op is ops.multiply and b._first is None and _TINY < abs(a * b._first_data) < inf:
-            a, b = a * b._first_data, b._second
+            a, b = -a, operands[0]
+        elif b.op is ops.multiply and operands[0] is None and _TINY < abs(a * numbers[0]) < inf:
+            a, b = a * numbers[0], operands[1]
     return b if a == 1.0 else b.__neg__() if a == -1.0 else b.__rmul__(a)
 
 

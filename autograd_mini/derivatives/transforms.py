@@ -7,27 +7,17 @@ the derivative is swept in floats. Otherwise it is swept in Values, and so stays
 import functools
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from contextvars import ContextVar, copy_context
 from typing import Any
 
 from ..engine import floats, graph
+from ..engine.edges import edges
+from ..engine.modes import differentiating, run_with, tracing
 from ..engine.ops import Op
-from ..engine.value import Value, observer, tick
+from ..engine.value import Value
 from . import symbolic, trees
 
 Function = Callable[..., Any]
 Argnums = int | Sequence[int]
-
-# True while a function runs to be differentiated. Compiled code, which gives plain numbers, must
-# then step aside, since any Value that it captures may be the variable.
-differentiating: ContextVar[bool] = ContextVar("differentiating", default=False)
-
-
-def run_with(flag: ContextVar[Any], setting: Any, f: Function, /, *args: Any, **kwargs: Any) -> Any:
-    """Call f with the flag set. Unlike try and finally, this cannot be left half done by Ctrl-C."""
-    context = copy_context()
-    context.run(flag.set, setting)
-    return context.run(f, *args, **kwargs)
 
 
 def grad(f: Function, argnums: Argnums = 0) -> Function:
@@ -94,7 +84,7 @@ class _Run:
     """One run of f, with a fresh node for each number in the arguments at `argnums`."""
 
     def __init__(self, f: Function, argnums: Any, args: Sequence[Any], kwargs: Any) -> None:
-        start = tick()
+        start = next(graph.clock)
         positions, args = _positions(argnums, len(args)), list(args)
         several = type(argnums) is not int
         chosen = tuple([args[position] for position in positions]) if several else args[argnums]
@@ -109,7 +99,7 @@ class _Run:
         self.outputs = [Value(y) if type(y) is float else y for y in leaves]
         self.order = graph.topological_order(self.outputs, since=start)
         # While the compiler traces, even a leaf made here may stand for a number that varies.
-        self.symbolic = observer.get() is not None or _any_older(self.order, start)
+        self.symbolic = tracing.get() is not None or _any_older(self.order, start)
 
     def result(self) -> Any:
         outputs = self.outputs if self.symbolic else [y._data for y in self.outputs]
@@ -120,9 +110,9 @@ class _Run:
         if self.symbolic:
             return symbolic.reverse(self.order, y, self.inputs)
         for x in self.inputs:
-            x.grad = graph.UNREACHED
+            x._grad = graph.UNREACHED
         graph.sweep(self.order, y)
-        return [x.grad for x in self.inputs]
+        return [x._grad for x in self.inputs]
 
     def forward(self, directions: list[dict[Value, Any]]) -> list[list[Any]]:
         """The outputs' tangents, for each set of the inputs' tangents."""
@@ -136,7 +126,7 @@ class _Run:
         used, links = set(self.outputs), []
         for node in reversed(self.order):
             if node in used:
-                for _, operand, slope in graph.edges(node, only):
+                for _, operand, slope in edges(node, only):
                     used.add(operand)
                     links.append((operand, slope, node))
         tangents = []

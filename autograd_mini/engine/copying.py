@@ -7,24 +7,35 @@ first, oldest first, and by the time a node's operands come up they have all bee
 import copyreg
 import sys
 import threading
-from typing import Any
+import weakref
+from typing import Any, cast
 
 from . import ops
-from .graph import UNREACHED, topological_order
-from .value import Value, observer
+from .graph import UNREACHED, Node, inputs, topological_order
+from .value import Value
+
+
+class _Met:
+    """The nodes that one pickle or copy has listed. Its memo keeps this alive until it ends."""
+
+    def __init__(self) -> None:
+        self.nodes: set[Any] = set()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, ()
 
 
 class _Pass(threading.local):
-    """Starts a new walk for each pickle or copy, which reduces this object only once.
+    """Starts a new `_Met` for each pickle or copy, which reduces this object only once.
 
-    Sharing one walk keeps a list of related nodes from listing their common history many times.
+    Sharing it keeps a list of related nodes from listing their common history many times.
     """
 
-    walk: object = None
+    met: Any
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        self.walk = object()
-        return list, ()
+        self.met = weakref.proxy(met := _Met())
+        return list, ([met],)
 
 
 _pass = _Pass()
@@ -37,23 +48,24 @@ class _History:
         self.node = node
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return list, (topological_order([self.node], walk=_pass.walk)[:-1],)
+        return list, (topological_order([self.node], seen=_pass.met.nodes)[:-1],)
 
 
-def _reduce_value(node: Value) -> tuple[Any, ...]:
-    if watching := observer.get():
-        watching.refuse("copying a Value")
+def _reduce_value(node: Value, protocol: Any) -> tuple[Any, ...]:
     history = None if node.op is None else (_pass, _History(node))
-    gradient = None if node.grad is UNREACHED else node.grad
-    record = (node.op, node._first, node._first_data, node._second, node._second_data)
-    return _rebuild, (history, node._data, node.label, gradient, *record)
+    gradient = None if node._grad is UNREACHED else node._grad
+    made = history, type(node), node._data, node.label, gradient, node.op, *inputs(node)
+    if type(node) is Value:
+        return _rebuild, made
+    attributes, slots = cast(Any, node.__getstate__())
+    return _rebuild, made, (attributes, {k: v for k, v in slots.items() if k not in Node.__slots__})
 
 
-def _rebuild(history: object, data: float, label: str, grad: float | None, *record: Any) -> Value:
-    node = Value(data, label)
-    node.op, node._first, node._first_data, node._second, node._second_data = record
-    if grad is not None:
-        node.grad = grad
+def _rebuild(
+    history: object, kind: type[Value], data: float, label: str, grad: Any, op: Any, *given: Any
+) -> Value:
+    node = kind._record(op, data, *given)
+    node.label, node.grad = label, grad
     return node
 
 
@@ -74,8 +86,8 @@ def _free(node: Value) -> None:
     """Let go of a dying node's operands in a loop, run by the first node to die."""
     outermost = not _dying
     # The None keeps the list from looking idle while the operands above it are freed.
-    _dying.extend([None, getattr(node, "_first", None), getattr(node, "_second", None)])
-    node._first = node._second = None
+    _dying.extend([None, *inputs(node)[0]] if hasattr(node, "op") else [])
+    Node.__init__(node, 0.0)
     while outermost and _dying:
         _dying.pop()
 
@@ -85,5 +97,5 @@ def _free(node: Value) -> None:
 if sys.platform == "emscripten":
     Value.__del__ = _free
 
-copyreg.pickle(Value, _reduce_value)
+Value.__reduce_ex__ = _reduce_value  # type: ignore[method-assign, assignment]
 copyreg.pickle(ops.Op, _reduce_op)

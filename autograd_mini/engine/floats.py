@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from math import copysign, inf, isfinite, isinf, isnan, nan
+from math import copysign, inf, isfinite, isnan, nan
 from typing import Any
 
 _quiet = ContextVar("quiet", default=False)
@@ -40,6 +40,13 @@ def elementwise(function: Callable[..., Any], operands: Sequence[Any]) -> Any:
     arrays = numpy.broadcast_arrays(*operands)
     cases = zip(*[array.ravel().tolist() for array in arrays], strict=True)
     return numpy.array([function(*case) for case in cases]).reshape(arrays[0].shape)[()]
+
+
+def call_on_floats(op: Any, operands: Sequence[Any]) -> Any:
+    """Call a row with its other numbers made floats, and once for each item of any arrays."""
+    if type(op.partials) is tuple and any(map(is_array, operands)):
+        return elementwise(op, operands)
+    return op(*[x if hasattr(x, "_apply") else to_float(x) for x in operands])
 
 
 def to_float(number: Any) -> float:
@@ -82,7 +89,10 @@ def warn(message: str) -> None:
 
 
 def divide(a: float, b: float) -> float:
-    return a / b if b else a * copysign(inf, b)
+    try:
+        return a / b
+    except ZeroDivisionError:
+        return a * copysign(inf, b)
 
 
 def power(a: float, b: float) -> float:
@@ -120,82 +130,14 @@ def sigmoid_slope(x: float) -> float:
     return small / (1 + small) ** 2
 
 
-def softplus(x: float) -> float:
-    return max(x, 0.0) + math.log1p(math.exp(-abs(x)))
+def pick(test: Any, a: Any, b: Any) -> Any:
+    """`a if test else b`, in a form that the compiler can run on its registers too."""
+    return a if test is True else b if test is False else test.select(a, b)
 
 
-def step(x: float) -> float:
-    return 1.0 if x > 0 else 0.0 if x <= 0 else nan
+def step(x: Any) -> Any:
+    return pick(x > 0, 1.0, pick(x <= 0, 0.0, x))  # NaN stays NaN
 
 
-def maximum(a: float, b: float) -> float:
-    return a if a >= b or isnan(a) else b
-
-
-def minimum(a: float, b: float) -> float:
-    return a if a <= b or isnan(a) else b
-
-
-def gaussian(x: float) -> float:
-    """exp(-x²), with x split so that the large part of its square is not rounded."""
-    if abs(x) > 28:
-        return 0.0
-    tail = math.fmod(x, 2.0**-20)
-    head = x - tail
-    return math.exp(-head * head) * math.exp(-tail * (x + head))
-
-
-def exp_difference(a: float, b: float) -> float:
-    """exp(a - b), restoring what the subtraction rounds away. Equal infinities give 1."""
-    if a == b:
-        return 1.0
-    result = math.exp(a - b)
-    return result + result * math.fsum((a, -b, b - a)) if 0 < result < inf else result
-
-
-def scaled_power(scale: float, a: float, b: float, shift: float) -> float:
-    """scale × a^(b - shift), even where the power alone would overflow. A zero scale gives 0."""
-    if scale == 0:
-        return 0.0
-    exponent = b - shift
-    result = power(a, exponent)
-    if result == 0 and isinf(scale):  # the scale is b or log(a), and the power falls faster
-        return 0.0
-    if 0 < abs(a) < inf and isfinite(b):
-        scale *= power(a, math.fsum((b, -shift, -exponent)))
-        if isinf(result) or abs(result) < sys.float_info.min:
-            root = power(abs(a), exponent / 2)
-            return scale * root * copysign(root, result)
-    return scale * result
-
-
-def over_length(a: float, b: float) -> float:
-    """a / √(a² + b²), and 0 at the origin."""
-    if a == b == 0:
-        return 0.0
-    if isinf(a) and isfinite(b):
-        return copysign(1.0, a)
-    if isinf(b):
-        return a / abs(b)
-    larger = maximum(abs(a), abs(b))
-    return a / larger / math.hypot(a / larger, b / larger)
-
-
-def over_squares(a: float, b: float) -> float:
-    """a / (a² + b²), and 0 at the origin."""
-    larger = maximum(abs(a), abs(b))
-    if larger in (0, inf):
-        return 0.0
-    squares = (a / larger) ** 2 + (b / larger) ** 2
-    if 1e-20 < larger < 1:  # where a / larger could underflow though the result does not
-        return a / (larger * larger * squares)
-    return a / larger / squares / larger
-
-
-def over_squares_slope(a: float, b: float) -> float:
-    """(b² - a²) / (a² + b²)², and 0 at the origin."""
-    larger = maximum(abs(a), abs(b))
-    if larger == 0 or larger > 1e200:
-        return 0.0
-    squares = (a / larger) ** 2 + (b / larger) ** 2
-    return (b - a) / larger * ((b + a) / larger) / squares**2 / larger / larger
+def relu(x: Any) -> Any:
+    return pick(x <= 0, 0.0, x)

@@ -5,8 +5,8 @@ from math import isfinite
 from operator import mul
 from typing import Any
 
-from . import ops
-from .value import Value, node, number_in, split
+from . import careful, ops
+from .value import Value, number_in, record, split
 
 Number = Value | float
 _builtin_sum = sum
@@ -24,16 +24,16 @@ def mean(xs: Iterable[Number]) -> Any:
 
 def logsumexp(xs: Iterable[Number]) -> Any:
     """log(Σ exp(x)) without overflow, as one node."""
-    return ops.logsumexp(*_at_least_one("logsumexp", xs))
+    return careful.logsumexp(*_at_least_one("logsumexp", xs))
 
 
 def softmax(xs: Iterable[Number]) -> list[Any]:
     """exp(x) / Σ exp(x) for each x, without overflow."""
     nodes, numbers = split(_at_least_one("softmax", xs))
-    shares = ops.shares(*[n if x is None else x for x, n in zip(nodes, numbers, strict=True)])
+    shares = careful.shares(*[n if x is None else x for x, n in zip(nodes, numbers, strict=True)])
     # A share can be a constant, as a lone x's is, but must still be a Value in x's graph.
     if some := [x for x in nodes if x is not None]:
-        return [y if isinstance(y, Value) else ops.where(True, y, some[0]) for y in shares]
+        return [y if isinstance(y, Value) else careful.where(True, y, some[0]) for y in shares]
     return shares
 
 
@@ -59,7 +59,7 @@ def dots(rows: Iterable[tuple[Any, ...]], xs: Sequence[Number]) -> list[Any]:
         if not isfinite(data):  # let the table's row give its warning
             ops.dot.evaluate(numbers + x_numbers)
         if has_values or any(x is not None for x in x_nodes):
-            results.append(node(ops.dot, data, row, numbers, x_nodes, x_numbers))
+            results.append(record(ops.dot, data, row + x_nodes, numbers + x_numbers))
         else:
             results.append(data)
     return results
@@ -67,12 +67,12 @@ def dots(rows: Iterable[tuple[Any, ...]], xs: Sequence[Number]) -> list[Any]:
 
 def leaky_relu(x: Number, leak: Number = 0.01) -> Any:
     """x where it is positive, and leak × x elsewhere."""
-    return ops.leaky_relu(x, leak)
+    return careful.leaky_relu(x, leak)
 
 
 def clamp(x: Number, lo: Number, hi: Number) -> Any:
     """x, held between lo and hi. At a bound or beyond it, the gradient goes to that bound."""
-    result = ops.clamp(x, lo, hi)
+    result = careful.clamp(x, lo, hi)
     if lo > hi:
         raise ValueError(f"clamp needs lo <= hi, got lo={number_in(lo)} and hi={number_in(hi)}")
     return result
@@ -80,7 +80,7 @@ def clamp(x: Number, lo: Number, hi: Number) -> Any:
 
 def where(cond: Number | bool, a: Number, b: Number) -> Any:
     """a if cond is true, else b. The other receives no gradient, so its inf or NaN cannot leak."""
-    return ops.where(cond, a, b)
+    return careful.where(cond, a, b)
 
 
 def _at_least_one(name: str, xs: Iterable[Number]) -> tuple[Number, ...]:

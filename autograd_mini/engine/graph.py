@@ -1,128 +1,127 @@
-"""Backpropagation: put the graph in order, then apply the chain rule from the result backwards."""
+"""The graph: what a node remembers, the order of the nodes, and the chain rule run backwards."""
 
-from __future__ import annotations
-
+import itertools
+import operator
 import threading
-from collections.abc import Callable, Container, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self, TypeVar
 
-from .ops import add, dot, multiply
+from .ops import Op
 
-if TYPE_CHECKING:
-    from .value import Value
-
-# The gradient of a node that no sweep has reached. It reads as 0, but `is` tells it from a
+# The gradient of a node that nothing has reached. It reads as 0, but `is` tells it from a
 # computed 0, which matters: 0 × inf is NaN, whereas nothing × inf is nothing.
 UNREACHED = float("0")
 
-_walking = threading.Lock()  # a walk marks nodes, and threads may share some, such as weights
+clock = itertools.count()  # dates the nodes. Each is made after its operands, so it is younger
+listeners: list[Callable[[Any], None]] = []  # hear of each new node, as the compiler does
+_sweeping = threading.RLock()  # two threads' `+=` on a shared weight would lose one of the two
 
 
-def topological_order(roots: Iterable[Value], since: int = 0, walk: object = None) -> list[Value]:
-    """The roots and all that they were computed from, each node after its operands.
+class Node:
+    """A number, its gradient, and how it was made. `Value` adds the arithmetic."""
 
-    A node born before `since` is listed, but its history is not. Passing the same `walk` token
-    again continues that walk, leaving out the nodes that it has already listed.
-    """
-    walk = walk or object()
-    order: list[Value] = []
-    stack: list[Any] = list(roots)[::-1]
-    with _walking:
-        while stack:
-            node = stack.pop()
-            if node is None:  # a marker: the node below it has had all its operands listed
-                order.append(stack.pop())
-            elif node._walk is not walk:
-                node._walk = walk
-                first, second = node._first, node._second
-                if node._born < since:
-                    order.append(node)
-                elif type(first) is tuple:
-                    stack += node, None
-                    for operand in (first + second)[::-1]:
-                        if operand is not None and operand._walk is not walk:
-                            stack.append(operand)
-                elif second is not None and second._walk is not walk:
-                    stack += node, None, second
-                    if first is not None and first._walk is not walk:
-                        stack.append(first)
-                elif first is not None and first._walk is not walk:
-                    stack += node, None, first
-                else:
-                    order.append(node)
-    return order
+    __slots__ = ("_data", "_grad", "label", "op", "_born", "_left", "_right", "_a", "_b")
+    _left: Any
+    _right: Any
+    _a: Any
+    _b: Any
 
+    def __init__(self, data: float, label: str | None = None) -> None:
+        """A leaf: a number that was given, not computed."""
+        self._data, self._grad, self.label, self._born = data, UNREACHED, label, next(clock)
+        self.op: Op | None = None
+        self._left = self._a = ()
+        self._right = self._b = None
 
-def inputs(node: Value) -> tuple[Sequence[Value | None], Sequence[float]]:
-    """A node's operands, with None for each constant, and the numbers that they held then."""
-    if type(node._first) is tuple:
-        return node._first + node._second, node._first_data + node._second_data
-    if node._second_data is not None:
-        return (node._first, node._second), (node._first_data, node._second_data)
-    return ((), ()) if node.op is None else ((node._first,), (node._first_data,))
-
-
-def edges(node: Value, only: Container[Value] | None = None) -> list[tuple[int, Value, float]]:
-    """The position, operand and local slope of each edge along which a node passes gradient."""
-    if node.op is None:
-        return []
-    operands, numbers = inputs(node)
-    if only is not None:
-        operands = [operand if operand in only else None for operand in operands]
-    found = node.op.slopes(node._data, numbers, operands)
-    return [edge for edge in found if edge[2]] if node.op.chooses else found
-
-
-def pass_back(node: Value, narrate: Callable[[int, float, float], None] | None = None) -> None:
-    """The chain rule at one node: each operand gains its local slope × the node's gradient.
-
-    After each edge, `narrate` hears its position, its slope and the operand's previous gradient.
-    """
-    for position, operand, slope in edges(node):
-        previous = operand.grad
-        operand.grad = previous + slope * node.grad
-        if narrate:
-            narrate(position, slope, previous)
-
-
-def sweep(order: Sequence[Value], root: Value) -> None:
-    """Add d root / d leaf to each leaf in `order`, and set it on each inner node."""
-    for node in order:
-        if node.op is not None:
-            node.grad = UNREACHED
-    root.grad += 1.0
-    for node in reversed(order):
-        gradient = node.grad
-        if gradient is UNREACHED:
-            continue
-        op: Any = node.op
-        first, second = node._first, node._second
-        # Every branch does what pass_back(node) would. Spelling them out is several times faster.
-        if op is add:
-            if first is not None:
-                first.grad = gradient if first.grad is UNREACHED else first.grad + gradient
-            if second is not None:
-                second.grad = gradient if second.grad is UNREACHED else second.grad + gradient
-        elif op is multiply:
-            if first is not None:
-                first.grad += node._second_data * gradient
-            if second is not None:
-                second.grad += node._first_data * gradient
-        elif op is dot:
-            for operand, slope in zip(first + second, node._second_data + node._first_data):  # noqa: B905
-                if operand is not None:
-                    operand.grad += slope * gradient
-        elif op is None:
-            continue
-        elif node._second_data is None:
-            slope = op.partials[0](node._data, node._first_data)
-            first.grad += slope * gradient
-        elif type(first) is tuple or op.chooses:
-            pass_back(node)
+    @classmethod
+    def _record(cls, op: Op, data: Any, operands: Sequence[Any], numbers: Sequence[Any]) -> Self:
+        """A new node, which says that `op` gave `data`. See `inputs` for the other arguments."""
+        node = object.__new__(cls)
+        node._data, node.op = data, op
+        node._grad, node.label = UNREACHED, None
+        node._born = next(clock)
+        # Most nodes have two operands, and tuples for those would keep the garbage collector busy.
+        if len(operands) == 2:
+            node._left, node._right = operands
+            node._a, node._b = numbers
         else:
-            if first is not None:
-                slope = op.partials[0](node._data, node._first_data, node._second_data)
-                first.grad += slope * gradient
-            if second is not None:
-                slope = op.partials[1](node._data, node._first_data, node._second_data)
-                second.grad += slope * gradient
+            node._left, node._a = operands, numbers
+            node._right = node._b = None
+        if listeners:
+            for listener in listeners[:]:
+                listener(node)
+        return node
+
+
+AnyNode = TypeVar("AnyNode", bound=Node)
+
+
+def inputs(node: Node) -> tuple[Sequence[Any], Sequence[float]]:
+    """A node's operands, with None for each constant, and the numbers that they held at the time.
+
+    For x * 3 at x = 2, that is (x, None) and (2.0, 3.0), whatever x.data becomes later.
+    """
+    if node._b is None:
+        return node._left, node._a
+    return (node._left, node._right), (node._a, node._b)
+
+
+def topological_order(
+    roots: Iterable[AnyNode], since: int = 0, seen: set[Any] | None = None
+) -> list[AnyNode]:
+    """The roots and all that they were computed from, oldest first: each after its operands.
+
+    A node born before `since` is listed, but its history is not. Nodes in `seen` are left out.
+    """
+    found = list(dict.fromkeys(roots))
+    seen = set() if seen is None else seen
+    seen.update(found, [None])
+    for node in found:  # the list grows as we go, so no depth is too great
+        if node._born < since:
+            continue
+        operands = node._left if node._b is None else (node._left, node._right)
+        for operand in operands:
+            if operand not in seen:
+                seen.add(operand)
+                found.append(operand)
+    return sorted(found, key=operator.attrgetter("_born"))
+
+
+def chain_rule(node: Any, position: int, operand: Node, slope: float) -> None:
+    """The operand gains the local slope × the node's gradient."""
+    if slope or not node.op.chooses:
+        operand._grad += slope * node._grad
+
+
+def pass_back(node: Any, along: Callable[[Any, int, Any, Any], None] = chain_rule) -> None:
+    """Look up the node's slope by each operand that is not a constant, and apply the chain rule.
+
+    To watch or replace that rule, pass another function as `along`.
+    """
+    if node.op is None:
+        return
+    y, rules = node._data, node.op.partials
+    if node._b is not None and type(rules) is tuple:
+        if node._left is not None:
+            along(node, 0, node._left, rules[0](y, node._a, node._b))
+        if node._right is not None:
+            along(node, 1, node._right, rules[1](y, node._a, node._b))
+        return
+    operands, numbers = inputs(node)
+    listed = None if type(rules) is tuple else rules(y, *numbers)
+    for position, operand in enumerate(operands):
+        if operand is not None:
+            slope = listed[position] if listed else rules[position](y, *numbers)
+            along(node, position, operand, slope)
+
+
+def sweep(order: Sequence[Node], root: Node) -> None:
+    """Add d root / d leaf to each leaf in `order`, and set it on each inner node."""
+    with _sweeping:
+        for node in order:
+            if node.op is not None:  # or it would pass on what an earlier sweep left in it
+                node._grad = UNREACHED
+        root._grad += 1.0
+        for node in reversed(order):  # youngest first, so a node has heard from all that use it
+            if node._grad is not UNREACHED:
+                pass_back(node)

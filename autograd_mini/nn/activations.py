@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from ..engine import functions, ops
+from ..engine import careful, functions, ops
 from ..engine.value import Value
 from .initialisers import Initialiser, he, xavier
 
@@ -19,7 +19,7 @@ ACTIVATIONS: dict[str, Activation] = {
     "tanh": ops.tanh,
     "relu": ops.relu,
     "leaky_relu": functions.leaky_relu,
-    "softplus": ops.softplus,
+    "softplus": careful.softplus,
     "step": ops.step,
     "linear": linear,
 }
@@ -36,7 +36,7 @@ def resolve(activation: str | Activation) -> Activation:
 
 
 def suitable_start(activation: Activation) -> Initialiser:
-    return he() if activation in (ops.relu, functions.leaky_relu, ops.softplus) else xavier()
+    return he() if activation in (ops.relu, functions.leaky_relu, careful.softplus) else xavier()
 
 
 def name_of(activation: Activation) -> str:

@@ -5,7 +5,8 @@ from typing import Any
 from ..engine import ops
 from ..engine.arguments import whole
 from ..engine.functions import dots
-from ..engine.value import Value, number_in, observer
+from ..engine.modes import tracing
+from ..engine.value import Value, number_in
 from .initialisers import Initialiser
 from .layers import Layer, Seed
 from .module import Module
@@ -25,7 +26,7 @@ class Embedding(Module):
         self.table = [list(row) for row in zip(*[unit.w for unit in layer.neurons], strict=True)]
 
     def forward(self, token: Any) -> list[Value]:
-        if isinstance(token, Value) and observer.get():
+        if isinstance(token, Value) and tracing.get():
             one_hot = [token == index for index in range(len(self.table))]
             if ops.sum(*one_hot):  # a guard that every valid token passes
                 return dots(zip(*self.table, strict=True), one_hot)

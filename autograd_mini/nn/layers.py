@@ -9,7 +9,7 @@ from ..engine.arguments import finite, is_sequence, whole
 from ..engine.functions import dots
 from ..engine.labels import Part
 from ..engine.ops import Op
-from ..engine.value import Value
+from ..engine.value import Value, record
 from .activations import Activation, name_of, resolve, suitable_start
 from .initialisers import Initialiser, constant, he, uniform, xavier
 from .module import Module, label_parameter
@@ -171,7 +171,8 @@ def _fire(neurons: Sequence[Neuron], rows: list[tuple[Value, ...]], inputs: Any)
         total.label = neuron._sum_label
         activation = neuron._activation
         if type(activation) is Op:  # the same as calling it, without the dispatch
-            output = total._record(activation, (total,))
+            numbers = (total._data,)
+            output = record(activation, activation.evaluate(numbers), (total,), numbers)
         elif not isinstance(output := activation(total), Value):
             output = Value(output)
         output.label = neuron._output_label

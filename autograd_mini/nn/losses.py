@@ -8,12 +8,12 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from ..engine import arguments, ops
+from ..engine import arguments, careful, ops
 from ..engine.arguments import finite
+from ..engine.careful import select
 from ..engine.floats import to_float
 from ..engine.functions import dot, logsumexp
 from ..engine.labels import Part
-from ..engine.ops import select
 from ..engine.value import Value
 
 Loss = Callable[[Any, Any], Any]
@@ -39,7 +39,7 @@ def binary_cross_entropy(logits: Any, targets: Any) -> Any:
         # Seen from the likelier label, the slope is a small probability, never 1 minus a large one.
         on = target > 0.5
         against, doubt = select(on, -logit, logit), select(on, 1.0 - target, target)
-        term = ops.softplus(against)
+        term = careful.softplus(against)
         terms.append(term if _is_zero(doubt) else term - doubt * against)
     return _total(terms)
 

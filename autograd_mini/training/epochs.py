@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from ..derivatives.transforms import differentiating, run_with
 from ..engine.graph import sweep, topological_order
+from ..engine.modes import differentiating, run_with
 from ..engine.ops import dot
-from ..engine.value import node, number_in, split
+from ..engine.value import number_in, record, split
 from ..nn.losses import Loss
 from ..nn.module import Module
 from .data import Table, all_finite, pick
@@ -124,11 +124,9 @@ class Trainer:
         each = self._losses(self.rows, self.targets, cases)
         losses, numbers = split(run_with(differentiating, True, list, each))
         total, count = sum(numbers), len(cases)
-        root = node(dot, share * total, losses, numbers, (None,) * count, (share,) * count)
-        walk = object()
-        for parameter in self.optimizer.parameters:  # they pass nothing on, so need no listing
-            parameter._walk = walk
-        sweep(topological_order([root], walk=walk), root)
+        root = record(dot, share * total, losses + (None,) * count, numbers + (share,) * count)
+        # The weights pass nothing on, so need no listing.
+        sweep(topological_order([root], seen=set(self.optimizer.parameters)), root)
         return total
 
     def _losses(self, rows: Table, targets: Table, cases: Sequence[int]) -> Iterator[Any]:

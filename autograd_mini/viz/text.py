@@ -82,7 +82,7 @@ def distinct_names(labels: Iterable[object]) -> list[str]:
 def formula(op: ops.Op, operands: Sequence[str | float], precision: int) -> list[str]:
     """The lines of an operation written out on its operands, which are names or constants.
 
-    >>> formula(ops.dot, ["w", "b", -2.0, 1.0], 3), formula(ops.atan2, ["y", -2.0], 3)
+    >>> formula(ops.dot, ["w", "b", -2.0, 1.0], 3), formula(careful.atan2, ["y", -2.0], 3)
     (['w × (−2) + b'], ['atan2(y, −2)'])
     """
     if op is ops.dot:

@@ -391,12 +391,12 @@ def test_the_printed_program_is_simplified():
         return y if x > 0 else x
 
     assert str(ag.jit(function).program(x=1.0)).splitlines() == [
-        "t1 = x > 0.0",
-        "t2 = sin(x)",
-        "t3 = t2 × 3.0",
-        "t4 = t2 + t3",
-        "valid if t1",
-        "return t4",
+        "t1 = sin(x)",
+        "t2 = t1 × 3.0",
+        "t3 = t1 + t2",
+        "t4 = x > 0.0",
+        "valid if t4",
+        "return t3",
     ]
 
 

@@ -12,7 +12,7 @@ import pytest
 
 import autograd_mini as ag
 from autograd_mini import ops
-from autograd_mini.compiler.llvm import lowering, native
+from autograd_mini.compiler.llvm import callbacks, native
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -45,12 +45,9 @@ def test_vector_functions_within_four_ulps(name):
     assert (np.signbit(got) == np.signbit(expected))[expected == 0].all()
 
 
-def test_every_row_has_machine_code():
-    assert set(ops.TABLE.values()) - set(lowering.LOWERED) == {ops.where}
-
-
 @pytest.mark.parametrize("op", ops.TABLE.values(), ids=str)
-def test_row_on_special_values(op):
+def test_row_on_special_values(op, monkeypatch):
+    monkeypatch.setattr(callbacks.Callbacks, "emit", lambda *_: pytest.fail("calls Python"))
     count = len(op.partials) if isinstance(op.partials, tuple) else 4 if op is ops.dot else 3
     points = list(itertools.product(SPECIAL, repeat=count))
     random = np.random.default_rng(0)

@@ -43,6 +43,8 @@ SLOPES = {
     "where at 0": (guarded_root, (0,), (3,)),
     "maximum hides inf": (lambda x: ag.maximum(ag.sqrt(x), 1), (0,), (0,)),
     "minimum hides inf": (lambda x: ag.minimum(-ag.sqrt(x), -1), (0,), (0,)),
+    "relu hides inf": (lambda x: ag.relu(ag.sqrt(x) - 1), (0,), (0,)),
+    "step hides inf": (lambda x: ag.step(ag.sqrt(x)), (0,), (0,)),
     "clamp hides inf": (lambda x: ag.clamp(ag.sqrt(x), 1, 2), (0,), (0,)),
     "hidden behind a chain": (lambda x: ag.maximum((x.sqrt() * 2 + x).tanh(), 1), (0,), (0,)),
     "maximum tie": (ag.maximum, (2, 2), (0.5, 0.5)),
@@ -91,7 +93,7 @@ SLOPES_THAT_WARN = {
     "asin at 1": (ag.asin, (1,), (inf,)),
     "where at -9": (guarded_root, (-9,), (3,)),
     "ordinary zero": (lambda x: 0 * ag.sqrt(x), (0,), (nan,)),
-    "relu does not choose": (lambda x: ag.relu(ag.sqrt(x) - 1), (0,), (nan,)),
+    "root of a flat relu": (lambda x: ag.sqrt(ag.relu(x)), (-1,), (0,)),
     "one infinite slope": (lambda a, b: ag.sqrt(a) + 2 * b, (0, 1), (inf, 2)),
 }
 

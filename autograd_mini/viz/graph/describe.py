@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 
 from ...engine import graph, ops
+from ...engine.edges import edges
 from ...engine.floats import quietly
 from ...engine.value import Value
 from .. import text
@@ -25,7 +26,7 @@ def describe(folding: Folding, precision: int) -> Scene:
 def slopes(node: Value) -> dict[int, float]:
     """The local derivatives by position. The picture shows an inf or NaN: no need to warn."""
     with quietly():
-        return {position: slope for position, _, slope in graph.edges(node)}
+        return {position: slope for position, _, slope in edges(node)}
 
 
 class _Description:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
-from ...engine import ops
+from ...engine import careful, ops
 from .cases import SUMS, Cases, find_cases
 from .numbered import Flat
 
@@ -16,7 +16,7 @@ LIMIT = 500  # boxes in any picture
 ARROWS_PER_BOX = 2
 _COLUMNS = 12  # of a folded picture; with more, its text is too small on a slide
 _CROSSED = 2000  # columns crossed by all the arrows, which is what makes a layout slow
-_ARITHMETIC = SUMS | {ops.multiply, ops.divide, ops.negate, ops.identity, ops.power, ops.dot}
+_ARITHMETIC = SUMS | {ops.multiply, ops.divide, ops.negate, ops.identity, careful.power, ops.dot}
 _UNUSED, _SHARED = -1, -2
 
 

@@ -120,12 +120,13 @@ def _sweep(order: Sequence[Value]) -> Iterator[_Event]:
 
 
 def _pass_back(node: Value) -> dict[int, tuple[float, float, float, float]]:
-    heard, operands = {}, node.operands
+    heard = {}
 
-    def listen(position: int, slope: float, previous: float) -> None:
-        operand = operands[position]
-        assert isinstance(operand, Value)
-        heard[position] = previous, slope, node.grad, operand.grad
+    def listen(node: Value, position: int, operand: Value, slope: float) -> None:
+        previous = operand.grad
+        graph.chain_rule(node, position, operand, slope)
+        if operand.grad is not previous:  # else it was not chosen
+            heard[position] = previous, slope, node.grad, operand.grad
 
     with quietly():
         graph.pass_back(node, listen)

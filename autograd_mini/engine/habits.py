@@ -1,0 +1,111 @@
+"""Value as a Python object: how it prints, its rarer methods, and advice on common slips."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, Self
+
+from . import careful, graph
+from .labels import Part
+from .ops import Op
+
+
+def _method(op: Op) -> Callable[..., Any]:
+    def method(self: Any, *others: Any) -> Any:
+        return op(self, *others)
+
+    return method
+
+
+class Habits:
+    """The part of Value that backpropagation does not need."""
+
+    __slots__ = ()
+    _data: float
+    _grad: float
+    data: Any
+    label: str | None
+    op: Op | None
+
+    __abs__, softplus, erf = map(_method, [careful.absolute, careful.softplus, careful.erf])
+    expm1, log1p, hypot = map(_method, [careful.expm1, careful.log1p, careful.hypot])
+    tan, sinh, cosh = map(_method, [careful.tan, careful.sinh, careful.cosh])
+    asin, acos, atan, asinh = map(
+        _method, [careful.asin, careful.acos, careful.atan, careful.asinh]
+    )
+    # NumPy applies np.arcsin and the like to an object by calling the method of that name.
+    arcsin, arccos, arctan, arcsinh, fabs = asin, acos, atan, asinh, __abs__
+    arctan2 = _method(careful.atan2)
+
+    def leaky_relu(self, leak: Any = 0.01) -> Any:
+        return careful.leaky_relu(self, leak)
+
+    def __pos__(self) -> Self:
+        return self
+
+    conjugate = __pos__
+
+    def named(self: Any, label: str) -> Any:
+        """Label this Value for pictures, and return it."""
+        self.label = label
+        return self
+
+    @property
+    def operands(self: Any) -> tuple[Any, ...]:
+        """What this was computed from, in the order written. Constants appear as floats."""
+        pairs = zip(*graph.inputs(self), strict=True)
+        return tuple([number if operand is None else operand for operand, number in pairs])
+
+    @property
+    def _prev(self) -> set[Any]:
+        """micrograd's name for the operands, which its graph-drawing code reads with `_op`."""
+        return {operand for operand in self.operands if isinstance(operand, Habits)}
+
+    @property
+    def _op(self) -> str:
+        return "" if self.op is None else self.op.name
+
+    def item(self) -> Any:
+        """PyTorch's name for `.data`."""
+        return self.data
+
+    def __round__(self, digits: int | None = None) -> Any:
+        raise TypeError(
+            "round() would cut a Value out of the graph. Write round(v.data, 2) for the bare "
+            'number, or f"{v:.2f}" to print it.'
+        )
+
+    def __float__(self) -> float:
+        raise TypeError(
+            "turning a Value into a float would cut it out of the graph. Use ag.exp(v), ag.sin(v) "
+            "and so on in place of the math module, or v.data for the bare number."
+        )
+
+    def __int__(self) -> int:
+        raise TypeError("int() would cut a Value out of the graph: use v.data, or ag.take")
+
+    def __xor__(self, other: Any) -> Any:
+        raise TypeError("in Python, ^ is exclusive or. Write x ** 2 for a power.")
+
+    __rxor__ = __xor__
+
+    def __format__(self, specification: str) -> str:
+        return format(self._data, specification) if specification else repr(self)
+
+    def __repr__(self) -> str:
+        label = "" if self.label is None else f", label={self.label!r}"
+        op = "" if self.op is None else f", op={self.op}"
+        return f"Value(data={self._data!r}, grad={self._grad!r}{label}{op})"
+
+
+def refuse_lost_update(value: Habits) -> None:
+    """Called for `value += number`. In code that reads gradients, on a weight, it means an update.
+
+    A forward pass may well start a sum from a bias, but it has no gradients to read.
+    """
+    is_weight = value.op is None and isinstance(value.label, Part)
+    if is_weight and "grad" in sys._getframe(2).f_code.co_names:
+        raise TypeError(
+            f"-= or += on the weight {value.label} would make a new Value, and leave the model's "
+            "own as it is. To move it, write p.data -= 0.1 * p.grad. For a new Value, write "
+            "q = p - step."
+        )
