@@ -1,18 +1,17 @@
 """Run a function once on ordinary Values, and keep what it did as a program."""
 
 import operator
-from bisect import bisect
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
-from ..engine.careful import where
 from ..engine.floats import quietly
 from ..engine.graph import clock, inputs, topological_order
 from ..engine.modes import run_with, tracing
 from ..engine.value import Value
 from . import watching as watching  # puts its hooks on Value
+from .flattening import flatten
 from .integers import condition
-from .program import ALL, DETACH, EQUAL, OWN_ROWS, RELATIONS, UNEQUAL, Program
+from .program import DETACH, EQUAL, RELATIONS, UNEQUAL, Program
 
 LIMIT = 1_000_000  # operands in one trace
 
@@ -83,34 +82,5 @@ def trace(run: Callable[[], Sequence[Value | float]], arguments: Sequence[Value]
             for node in order
             if (node._born < start or (node.op is None and node.label)) and node not in given
         ]
-        program = _flatten(order, [*arguments, *captured], results, observer)
+        program = flatten(order, [*arguments, *captured], results, observer.guards, observer.times)
     return Trace(program, captured, results)
-
-
-def _flatten(
-    order: list[Value], given: list[Value], results: Sequence[Value | float], observer: _Observer
-) -> Program:
-    program = Program([str(x.label or f"input{i}") for i, x in enumerate(given)])
-    places = {node: index for index, node in enumerate(given)}
-    held = [program.one]  # whether the first so many guards all hold
-    for node in order:
-        if node in places:
-            continue
-        if node.op is None:
-            places[node] = program.constant(node._data)
-            continue
-        pairs = zip(*inputs(node), strict=True)
-        operands = [program.constant(number) if x is None else places[x] for x, number in pairs]
-        if observer.guards and node.op not in OWN_ROWS:
-            # A user's primitive may hang or raise on numbers that an `if` would have kept from it.
-            # Guards are checked only at the end, so where one has failed, it gets the traced ones.
-            count = bisect(observer.times, node._born)
-            for guard in observer.guards[len(held) - 1 : count]:
-                held.append(program.add(ALL, (held[-1], places[guard])))
-            for position, number in enumerate(inputs(node)[1]):
-                choice = held[count], operands[position], program.constant(number)
-                operands[position] = program.add(where, choice)
-        places[node] = program.add(node.op, tuple(operands))
-    program.outputs = [places[y] if isinstance(y, Value) else program.constant(y) for y in results]
-    program.guard = program.add(ALL, tuple(dict.fromkeys(map(places.__getitem__, observer.guards))))
-    return program
