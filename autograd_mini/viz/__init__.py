@@ -5,20 +5,26 @@ from typing import Any
 
 from .. import nn
 from ..engine.arguments import one_of, whole
+from ..engine.graph import inputs as inputs_of
 from ..engine.value import Value
 from . import text
 from .drawing import Drawing
 from .graph.boxes import DIRECTIONS
 from .graph.describe import describe
-from .graph.folding import DETAILS, fold
+from .graph.folding import ARROWS_PER_BOX, DETAILS, fold, unfolded
 from .graph.numbered import Flat
 from .network.diagram import network
 from .network.hinton import hinton
 from .network.wiring import trace
-from .steps.narration import Step
+from .steps.narration import story
+from .steps.slides import GraphStage
+from .steps.step import Step
 from .steps.walkthrough import Walkthrough
 
 __all__ = ["Drawing", "Step", "Walkthrough", "draw", "explain"]
+
+MOST_VALUES = 150
+MOST_EDGES = ARROWS_PER_BOX * MOST_VALUES
 
 _VIEWS = {"network": network, "hinton": hinton}
 
@@ -79,7 +85,31 @@ def explain(
         raise TypeError(
             f"explain takes one Value, such as a loss, got {type(result).__name__} {result!r:.60}"
         )
-    return Walkthrough(result, _parameters(parameters), direction, precision)
+    weights = _parameters(parameters)
+    flat = Flat([result], weights, gradients=False) if _is_small(result) else None
+    if flat is None or not unfolded(flat).fits(MOST_VALUES):
+        raise ValueError(
+            f"this graph is too large to step through: explain takes up to {MOST_VALUES} "
+            f"Values and {MOST_EDGES} edges, or fewer if the edges are long. Explain one case "
+            "or one unit, cut off earlier work with .detach(), or see the whole graph folded "
+            "with ag.draw(y)."
+        )
+    told = story(flat, precision)
+    return Walkthrough(told.title, told.steps, GraphStage(told, direction))
+
+
+def _is_small(root: Value) -> bool:
+    """Whether a graph is within the limits, found by looking at no more of it than that."""
+    seen, waiting, edges = {root}, [root], 0
+    while waiting:
+        for operand in inputs_of(waiting.pop())[0]:
+            edges += operand is not None
+            if operand is not None and operand not in seen:
+                seen.add(operand)
+                waiting.append(operand)
+            if len(seen) > MOST_VALUES or edges > MOST_EDGES:
+                return False
+    return True
 
 
 def _check_layout(direction: str, precision: int) -> None:

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from .. import files
+from .pages import image
 from .render import render
 
 
@@ -42,6 +43,9 @@ class Drawing:
 
     def _repr_svg_(self) -> str:
         return self.svg
+
+    def _repr_html_(self) -> str:
+        return image(self.svg, f"A drawing of {self.summary}")
 
     def __repr__(self) -> str:
         return f'<Drawing of {self.summary}; see it with .save("picture.svg")>'

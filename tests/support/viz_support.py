@@ -17,6 +17,16 @@ LABELS = [
     "\\N\\G", "&amp;", "a  b", "<!--", "]]>", "$title", "{}", "<title>t</title>", "it's", " ",
 ]  # fmt: skip
 
+PHONE, PROJECTOR = (390, 844), (1920, 1080)
+# For a page: at every step, whatever holds more text than it shows.
+CUT_TEXT = """() => data.captions.flatMap((_, step) => {
+    show(step);
+    return [...document.querySelectorAll("html, body, footer, p, aside, ul, nav, button")]
+        .filter(part => part.scrollWidth > part.clientWidth + 1
+            || (part.tagName != "HTML" && part.scrollHeight > part.clientHeight + 1))
+        .map(part => [step, part.tagName]);
+})"""
+
 
 def example():
     a, b = Value(2, "a"), Value(1, "b")

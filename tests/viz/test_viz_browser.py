@@ -1,51 +1,17 @@
 """The walkthrough's page, and the legibility of pictures, in real Chromium."""
 
-import os
 import runpy
-import shutil
 from itertools import combinations
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
-from viz_support import LABELS, example, xor_loss
+from viz_support import CUT_TEXT, LABELS, PHONE, PROJECTOR, example, xor_loss
 
 import autograd_mini as ag
 from autograd_mini import Value, graph
 from autograd_mini.viz import text
 
 GALLERY = runpy.run_path(str(Path(__file__).parents[2] / "docs" / "make_images.py"))["PICTURES"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(
-        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
-    )
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no Chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Open some HTML from a file. The test fails if the page logs or requests anything."""
-    page = browser.new_page(viewport={"width": 1920, "height": 1080}, offline=True)
-    page.set_default_timeout(10_000)
-    file, problems = tmp_path / "page.html", []
-    page.on("console", lambda message: problems.append(message.text))
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("request", lambda request: request.url == file.as_uri() or problems.append(request.url))
-
-    def open_page(markup):
-        file.write_text(markup, "utf-8")
-        page.goto(file.as_uri())
-        return page
-
-    yield open_page
-    page.close()
-    assert problems == []
 
 
 def step(page):
@@ -61,8 +27,9 @@ def test_keys_buttons_and_slider(visit):
     page.click("#next")
     page.click("#next")
     page.click("#back")
-    assert step(page) == 2 and page.input_value("#slider") == "1"
-    page.fill("#slider", "7")
+    assert step(page) == 2 and page.input_value("#slider") == "2"
+    assert page.get_attribute("#slider", "aria-valuetext").startswith("Step 2 of 11")
+    page.fill("#slider", "8")
     assert "0 + 1 × 3 = 3" in page.inner_text("#caption")
     page.press("#slider", "ArrowRight")
     assert step(page) == 9
@@ -75,7 +42,7 @@ def test_a_zoomed_view_follows_the_step(visit):
     page = visit(ag.explain(y).html)
     for key in "++++++":
         page.keyboard.press(key)
-    for number in (1, 25, 40):
+    for number in (2, 26, 41):
         page.fill("#slider", str(number))
         box = page.locator('[stroke-width="3.5"]').bounding_box()
         assert 0 < box["x"] < 1920 - box["width"] and box["width"] > 100
@@ -87,7 +54,7 @@ def test_play_runs_to_the_end_and_a_key_pauses_it(visit):
     page.clock.pause_at(60)
     visit(ag.explain(example()[2]).html)
     page.click("#play")
-    page.clock.run_for(3000)
+    page.clock.run_for(2.1 * page.evaluate("data.interval"))
     assert step(page) == 4
     page.keyboard.press("ArrowLeft")
     page.clock.run_for(3000)
@@ -118,14 +85,15 @@ def test_final_gradients_are_backwards_and_nothing_moves(visit):
 
 def test_clicking_a_node_lists_its_contributions(visit):
     page = visit(ag.explain(example()[2]).html)
-    page.fill("#slider", "7")
+    page.fill("#slider", "8")
     page.click("[data-part=n1]")
     assert page.inner_text("#total") == "b: grad 3 so far"
     assert page.locator("#contributions li").all_inner_texts() == [
         "from d: 1 × 3 = 3",
         "from c: 1 × 2 = 2 (to come, in step 10)",
     ]
-    page.click("#contributions .later")
+    page.press("#contributions .later", "Enter")
+    assert page.inner_text(":focus") == "from c: 1 × 2 = 2"
     assert step(page) == 10 and page.inner_text("#total") == "b: grad 5"
 
 
@@ -145,7 +113,7 @@ def test_pan_zoom_and_fit(visit):
     assert where() == pytest.approx(start)
     page.mouse.move(900, 400)
     page.mouse.wheel(0, 100)
-    page.wait_for_function("view.width > whole.width")
+    page.wait_for_function("view.scale < scaleToFit(whole)")
     assert where()["width"] < start["width"]
 
 
@@ -161,6 +129,86 @@ def test_two_in_one_notebook_are_independent_and_labels_stay_text(visit):
     assert set(LABELS) <= shown
     second.press(f"[data-part=n{LABELS.index('</script>')}]", "Enter")
     assert second.inner_text("#total") == "</script>: grad ?"
+
+
+def large():
+    y = Value(1.0, "x")
+    for index in range(48):
+        y = (y * Value(1.1, f"w{index}")).tanh()
+    return y
+
+
+def touch(page, kind, *points):
+    fingers = [{"x": x, "y": y, "id": finger} for finger, (x, y) in enumerate(points)]
+    page.session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+
+
+@pytest.mark.parametrize("size", [PHONE, (568, 320), PROJECTOR])
+def test_no_text_is_cut_and_buttons_suit_a_finger(visit, size):
+    loss = xor_loss()
+    page = visit(ag.explain(loss, precision=6).html, size)
+    assert page.evaluate(CUT_TEXT) == []
+    x = Value(3, "x")
+    page = visit(ag.explain(ag.sum([x * k for k in range(1, 13)])).html, size)
+    page.fill("#search", "x")
+    assert page.locator("#contributions li").count() == 12 and page.evaluate(CUT_TEXT) == []
+    sizes = page.eval_on_selector_all("nav button", "all => all.map(b => b.offsetHeight)")
+    assert min(sizes) >= 44
+
+
+def test_a_pinch_zooms_and_a_trackpad_zooms_by_distance(visit):
+    page = visit(ag.explain(example()[2]).html, PHONE)
+    page.session = page.context.new_cdp_session(page)
+    where = page.locator("[data-part=n1-shape]").bounding_box
+    start = where()["width"]
+    touch(page, "touchStart", (150, 300), (230, 300))
+    for spread in (50, 60, 80):
+        touch(page, "touchMove", (190 - spread, 300), (190 + spread, 300))
+    touch(page, "touchEnd")
+    assert where()["width"] == pytest.approx(2 * start, rel=0.02)
+    assert page.inner_text("#total") == ""
+    for _ in range(25):
+        page.dispatch_event("svg", "wheel", {"deltaY": -3, "ctrlKey": True})
+    assert 2.4 * start < where()["width"] < 4 * start
+
+
+@pytest.mark.parametrize("size", [PHONE, PROJECTOR])
+@pytest.mark.parametrize("make", [large, xor_loss])
+def test_a_large_graph_is_legible_with_the_active_edge_in_view(visit, make, size):
+    page = visit(ag.explain(make()).html, size)
+    worst = page.evaluate("""() => data.captions.map((_, step) => {
+        show(step);
+        const frame = svg.getBoundingClientRect();
+        const inside = rank => [...svg.querySelectorAll(`[data-active="${rank}"]`)].every(part => {
+            const { left, right, top, bottom } = part.getBoundingClientRect();
+            return left >= 0 && right <= frame.right && top >= 0 && bottom <= frame.bottom;
+        });
+        return [14 * svg.getScreenCTM().a, inside(1), inside(2), inside(3)];
+    })""")
+    pixels, box, label, edge = zip(*worst, strict=True)
+    assert pixels[0] >= 10 and min(pixels) >= 8 and all(box)
+    assert make is xor_loss or (all(label) and all(edge))
+
+
+def test_search_and_the_keyboard_keep_the_focus_in_view(visit):
+    page = visit(ag.explain(large()).html)
+    page.keyboard.press("Tab")
+    page.keyboard.press("Tab")
+    assert page.inner_text(":focus") == "Next →"
+    page.keyboard.press("/")
+    page.keyboard.type("w40")
+    assert page.inner_text("[role=status]") == "w40: grad ?" and step(page) == 1
+    for key in ["Enter", "ArrowDown", "Space", "ArrowRight", "End", "ArrowUp"]:
+        page.keyboard.press(key)
+        assert 0 < page.locator(".node:focus").bounding_box()["x"] < 1900
+    assert page.inner_text("#play") == "Play" and not page.inner_text("#total").startswith("w40")
+
+
+def test_a_reload_keeps_the_step(visit):
+    page = visit(ag.explain(example()[2]).html)
+    page.fill("#slider", "8")
+    page.reload()
+    assert step(page) == 8
 
 
 @pytest.mark.parametrize("name", GALLERY)

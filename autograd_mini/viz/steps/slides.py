@@ -1,172 +1,165 @@
 """One layout of a graph, restyled for each step, so that nothing moves from step to step."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
+from typing import Any
 from xml.etree import ElementTree
-from xml.etree.ElementTree import Element, SubElement
+from xml.etree.ElementTree import Element
 
-from .. import style, text
+from .. import style
 from ..drawing import Drawing
-from ..graph.boxes import Scene
-from ..graph.numbered import Flat
-from .narration import Step
-
-# The attributes of each part of the picture that changes; "text" is its content.
-Look = dict[str, dict[str, str]]
-
-_CAPTION_SIZE, _CAPTION_HEIGHT = 17, 84
-_FORWARD = style.BLUE
-_BACKWARD = style.ORANGE
+from .narration import Story
+from .step import Step
 
 
-class Stage:
-    def __init__(
-        self, flat: Flat, scene: Scene, steps: Sequence[Step], direction: str, precision: int
-    ) -> None:
-        self.flat, self.scene, self.steps, self.precision = flat, scene, steps, precision
-        room = dict.fromkeys(scene.boxes, "no grad")
-        for step in steps:
-            if step.node is not None and step.kind in ("seed", "backward"):
-                index = flat.place[step.node]
-                needed = self._gradient(step)["text"] + "n"  # the extra letter allows for bold
-                room[index] = max(room[index], needed, key=len)
-        boxes = {index: replace(box, gradient=room[index]) for index, box in scene.boxes.items()}
-        source = replace(scene, boxes=boxes).dot(direction, two_way=True)
-        # Without its namespace, ElementTree writes the picture back with plain tag names.
-        self.svg = ElementTree.fromstring(
-            re.sub(r' xmlns="[^"]*"', "", Drawing(source, "").svg, count=1)
-        )
-        self.parts: dict[str, Element] = {}
-        for group in self.svg.iter("g"):
-            name = group.attrib.pop("id", "")
-            if group.get("class") == "node":
-                self._find_box_parts(name, group)
-            elif group.get("class") == "edge":
-                self._find_arrow_parts(name, group)
-        for name, part in self.parts.items():
-            part.set("data-part", name)
-        self.as_laid_out = {name: dict(part.attrib) for name, part in self.parts.items()}
-        self.markup = ElementTree.tostring(self.svg, "unicode")
+class GraphStage:
+    def __init__(self, story: Story, direction: str) -> None:
+        self.story, self.direction = story, direction
+        self.quantity = getattr(story, "quantity", "grad")
+        self.unknown = f"{self.quantity} ?"
 
-    def looks(self) -> Iterator[Look]:
-        """How every part looks at each step."""
-        flat, scene = self.flat, self.scene
-        known = {index for index in scene.boxes if not flat.operands[index]}
-        gradients: dict[int, dict[str, str]] = {}
+    def pictures(self) -> Iterator[Element]:
+        """The picture at each step. It is the same tree each time, changed in place."""
+        scene, picture = self.story.scene, ElementTree.fromstring(self._layout)
+        parts = self._find_parts(picture)
+        as_laid_out = {name: dict(part.attrib) for name, part in parts.items()}
+
+        def restyle(name: str, words: str | None = None, **attributes: str) -> None:
+            changes = {key.replace("_", "-"): now for key, now in attributes.items() if now}
+            parts[name].attrib = as_laid_out[name] | changes
+            if words is not None:
+                parts[name].text = words
+
+        known = {index for index in scene.boxes if not self.story.flat.operands[index]}
+        readings: dict[int, Step] = {}
+        faults: dict[int, str] = {}
         passed: set[tuple[int, int | None]] = set()
-        unreached = _written("", style.MUTED)
-        for step in self.steps:
-            target = -1 if step.node is None else flat.place[step.node]
-            source = -1 if step.source is None else flat.place[step.source]
+        unreached = ""
+        for step in self.story.steps:
+            target, source = self._place(step.node), self._place(step.source)
+            forwards = step.kind in ("forward", "tangent")
+            edge = target if forwards else source, step.position
             if step.kind == "forward":
                 known.add(target)
-            if step.kind in ("seed", "backward"):
-                gradients[target] = self._gradient(step)
-            if step.kind in ("seed", "end"):
-                unreached = _written("grad ?" if step.kind == "seed" else "no grad", style.MUTED)
-            passed.add((source, step.position))
-            colour = _FORWARD if step.kind == "forward" else _BACKWARD
+            if step.kind == "seed":
+                readings, unreached = {}, self.unknown
+            if step.kind == "end":
+                unreached = f"no {self.quantity}"
+            if step.reading:
+                readings[target] = step
+            if step.fault:
+                faults[target] = step.fault
+            passed.add(edge)
+            colour = style.BLUE if step.kind == "forward" else style.ORANGE
+            # With no box of its own, a step has the view go to where the passes begin.
+            ranks = {source: "4", max(target, 0): "1"}
 
-            look: Look = {}
             for index, box in scene.boxes.items():
-                outline = self.as_laid_out[f"n{index}-shape"]
-                look[f"n{index}"] = {"opacity": "1" if index in known else "0.45"}
-                look[f"n{index}-value"] = {"text": box.value if index in known else "?"}
-                look[f"n{index}-gradient"] = gradients.get(index, unreached)
-                look[f"n{index}-shape"] = (
-                    {"stroke": colour, "stroke-width": "3.5" if index == target else "2"}
-                    if index in (target, source)
-                    else {
-                        "stroke": outline["stroke"],
-                        "stroke-width": outline.get("stroke-width", "1"),
-                    }
-                )
+                fault = faults.get(index) or box.fault * (index in known)
+                outline = {"fill": style.FILLS["fault"], "stroke": style.FAULT} if fault else {}
+                if index in (target, source):
+                    outline |= {"stroke": colour, "stroke_width": "3.5" if index == target else "2"}
+                restyle(f"n{index}", opacity="1" if index in known else "0.45")
+                restyle(f"n{index}-shape", data_active=ranks.get(index, ""), **outline)
+                restyle(f"n{index}-value", box.value if index in known else "?", fill=style.INK)
+                if told := readings.get(index):
+                    font = {"font_weight": "bold"} if told.final else {"font_style": "italic"}
+                    restyle(f"n{index}-gradient", told.reading, fill=style.GRADIENT, **font)
+                else:
+                    restyle(f"n{index}-gradient", unreached, fill=style.MUTED)
+                if f"n{index}-fault" in parts:
+                    restyle(f"n{index}-fault", fault, fill=style.FAULT, font_weight="bold")
             for index, arrow in enumerate(scene.arrows):
-                edge = arrow.head, arrow.position
-                forward = step.kind == "forward" and arrow.head == target
-                backward = edge == (source, step.position)
-                ink = colour if forward or backward else style.LINE
-                pen = {"stroke": ink, "stroke-width": "2.5" if forward or backward else "1"}
-                look[f"e{index}"] = {"opacity": "1" if arrow.head in known else "0.45"}
-                look[f"e{index}-line"] = pen
-                for end, pointed in [
-                    (f"e{index}-tail", backward),
-                    (f"e{index}-head", not backward),
-                ]:
-                    points = self.as_laid_out[end]["points"]
-                    look[end] = pen | {"fill": ink, "points": points if pointed else _shaft(points)}
-                look[f"e{index}-label"] = _written(
-                    arrow.label if edge in passed else "",
-                    style.GRADIENT if backward else style.BLUE,
-                    bold=backward,
+                chosen = (arrow.head, arrow.position) == edge
+                active = chosen or (step.kind == "forward" and arrow.head == target)
+                ink = colour if active else style.LINE
+                pen = {"stroke": ink, "stroke_width": "2.5" if active else "1"}
+                restyle(f"e{index}", opacity="1" if arrow.head in known else "0.45")
+                restyle(f"e{index}-line", data_active="3" * active, **pen)
+                pointed = "tail" if chosen and not forwards else "head"
+                for end in ("tail", "head"):
+                    points = as_laid_out[f"e{index}-{end}"]["points"]
+                    points = points if end == pointed else _shaft(points)
+                    restyle(f"e{index}-{end}", points=points, fill=ink, **pen)
+                restyle(
+                    f"e{index}-label",
+                    arrow.label * ((arrow.head, arrow.position) in passed),
+                    fill=style.GRADIENT if chosen else style.BLUE,
+                    font_weight="bold" * chosen,
+                    data_active="2" * chosen,
                 )
-            yield look
+            yield picture
 
-    def frames(self) -> Iterator[str]:
-        """An SVG picture of each step, with its arithmetic underneath. All are the same size."""
-        left, top, width, height = map(float, self.svg.attrib["viewBox"].split())
-        longest = max(
-            style.width_of(x) for step in self.steps for x in (step.rule, step.arithmetic)
-        )
-        margin = max(0.0, max(440, longest * _CAPTION_SIZE / 14) + 24 - width) / 2
-        sheet = {
-            "x": f"{left - margin:g}", "y": f"{top:g}",
-            "width": f"{width + 2 * margin:g}", "height": f"{height + _CAPTION_HEIGHT:g}",
-        }  # fmt: skip
-        frame = Element("svg", xmlns="http://www.w3.org/2000/svg", viewBox=" ".join(sheet.values()))
-        frame.attrib |= {side: f"{sheet[side]}pt" for side in ("width", "height")}
-        SubElement(frame, "rect", sheet, fill=style.PAPER)
-        frame.extend(self.svg)
-        font = {"font-family": style.FONT, "text-anchor": "middle", "x": f"{left + width / 2:g}"}
-        captions = [
-            SubElement(
-                frame, "text", font | {"font-size": f"{size}", "fill": ink}, y=f"{height + y:g}"
+    def boxes(self) -> dict[str, Any]:
+        """Each box's name, and the steps that contribute to its gradient."""
+        found: dict[str, Any] = {
+            f"n{index}": {"name": box.name, "contributions": []}
+            for index, box in self.story.scene.boxes.items()
+        }
+        for place, step in enumerate(self.story.steps):
+            if step.share:
+                found[f"n{self._place(step.node)}"]["contributions"].append((place, step.share))
+        return found
+
+    def _place(self, node: Any) -> int:
+        return -1 if node is None else self.story.flat.place[node]
+
+    @cached_property
+    def _room(self) -> dict[int, list[str]]:
+        """The widest text that each box ever has as its value, its gradient and any fault."""
+        room = {
+            index: [box.value, f"no {self.quantity}", box.fault]
+            for index, box in self.story.scene.boxes.items()
+        }
+        for step in self.story.steps:
+            for row, words in [(1, step.reading), (2, step.fault)]:
+                if words and step.node is not None:
+                    lines = room[self._place(step.node)]
+                    lines[row] = max(lines[row], words, key=len)
+        # The extra letters allow for bold.
+        return {
+            index: [value, *(line + "n" * (1 + len(line) // 16) for line in others if line)]
+            for index, (value, *others) in room.items()
+        }
+
+    @cached_property
+    def _layout(self) -> str:
+        boxes = {
+            index: replace(
+                box,
+                remarks=[*box.remarks, *self._room[index][:-1]],
+                value=self._room[index][-1],
+                gradient="",
+                fault="",
             )
-            for y, size, ink in [
-                (8, 14, style.MUTED),
-                (34, _CAPTION_SIZE, style.INK),
-                (60, _CAPTION_SIZE, style.INK),
-            ]
-        ]
-        for place, (step, look) in enumerate(zip(self.steps, self.looks(), strict=True)):
-            for name, attributes in look.items():
-                part = self.parts[name]
-                part.attrib |= attributes
-                part.text = part.attrib.pop("text", part.text)
-            lines = heading(self.steps, place), step.rule, step.arithmetic
-            for caption, line in zip(captions, lines, strict=True):
-                caption.text = line
-            yield ElementTree.tostring(frame, "unicode")
+            for index, box in self.story.scene.boxes.items()
+        }
+        source = replace(self.story.scene, boxes=boxes).dot(self.direction, two_way=True)
+        # Without its namespace, ElementTree writes the picture back with plain tag names.
+        return re.sub(r' xmlns="[^"]*"', "", Drawing(source, "").svg, count=1)
 
-    def _gradient(self, step: Step) -> dict[str, str]:
-        written = f"grad {text.number(step.new, self.precision)}{'' if step.final else ' so far'}"
-        return _written(written, style.GRADIENT, bold=step.final, italic=not step.final)
-
-    def _find_box_parts(self, name: str, group: Element) -> None:
-        shape, lines = group[0], group.findall("text")
-        if self.scene.boxes[int(name[1:])].fault:
-            lines.pop()
-        across = [x for x, _ in _points(shape.get("d") or shape.attrib["points"])]
-        for line in lines[-2:]:  # their text changes, so Graphviz's left edge would be off centre
-            line.attrib |= {"text-anchor": "middle", "x": f"{(min(across) + max(across)) / 2:g}"}
-        self.parts |= {name: group, f"{name}-shape": shape}
-        self.parts |= {f"{name}-value": lines[-2], f"{name}-gradient": lines[-1]}
-
-    def _find_arrow_parts(self, name: str, group: Element) -> None:
-        names = [f"{name}-{part}" for part in ("line", "tail", "head", "label")]
-        self.parts |= {name: group, **dict(zip(names, group, strict=True))}
-
-
-def heading(steps: Sequence[Step], place: int) -> str:
-    direction = "forward" if steps[place].kind in ("start", "forward") else "backward"
-    pattern = " · old + local × upstream = new" * (steps[place].kind == "backward")
-    return f"Step {place + 1} of {len(steps)} · {direction} pass{pattern}"
-
-
-def _written(content: str, colour: str, bold: bool = False, italic: bool = False) -> dict[str, str]:
-    weight, slant = "bold" if bold else "normal", "italic" if italic else "normal"
-    return {"text": content, "fill": colour, "font-weight": weight, "font-style": slant}
+    def _find_parts(self, picture: Element) -> dict[str, Element]:
+        parts: dict[str, Element] = {}
+        for group in picture.iter("g"):
+            name = group.attrib.pop("id", "")
+            if group.get("class") == "node":
+                shape = group[0]
+                lines = group.findall("text")[-len(self._room[int(name[1:])]) :]
+                across = [x for x, _ in _points(shape.get("d") or shape.attrib["points"])]
+                # Their text changes, so Graphviz's left edge would be off centre.
+                centred = {"text-anchor": "middle", "x": f"{(min(across) + max(across)) / 2:g}"}
+                for line in lines:
+                    line.attrib |= centred
+                names = [f"{name}-{part}" for part in ("shape", "value", "gradient", "fault")]
+                parts |= {name: group, **dict(zip(names, [shape, *lines], strict=False))}
+            elif group.get("class") == "edge":
+                names = [f"{name}-{part}" for part in ("line", "tail", "head", "label")]
+                parts |= {name: group, **dict(zip(names, group, strict=True))}
+        for name, part in parts.items():
+            part.set("data-part", name)
+        return parts
 
 
 def _points(outline: str) -> list[tuple[float, float]]:
