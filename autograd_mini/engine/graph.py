@@ -15,6 +15,7 @@ UNREACHED = float("0")
 clock = itertools.count()  # dates the nodes. Each is made after its operands, so it is younger
 listeners: list[Callable[[Any], None]] = []  # hear of each new node, as the compiler does
 _sweeping = threading.RLock()  # two threads' `+=` on a shared weight would lose one of the two
+_blank = object.__new__  # makes an instance without running __init__
 
 
 class Node:
@@ -36,7 +37,7 @@ class Node:
     @classmethod
     def _record(cls, op: Op, data: Any, operands: Sequence[Any], numbers: Sequence[Any]) -> Self:
         """A new node, which says that `op` gave `data`. See `inputs` for the other arguments."""
-        node = object.__new__(cls)
+        node = _blank(cls)
         node._data, node.op = data, op
         node._grad, node.label = UNREACHED, None
         node._born = next(clock)
@@ -73,17 +74,16 @@ def topological_order(
 
     A node born before `since` is listed, but its history is not. Nodes in `seen` are left out.
     """
-    found = list(dict.fromkeys(roots))
     seen = set() if seen is None else seen
-    seen.update(found, [None])
-    for node in found:  # the list grows as we go, so no depth is too great
-        if node._born < since:
-            continue
-        operands = node._left if node._b is None else (node._left, node._right)
-        for operand in operands:
-            if operand not in seen:
-                seen.add(operand)
-                found.append(operand)
+    seen.add(None)  # which stands for a constant
+    found, waiting = [], list(roots)  # a stack of our own, as recursion would limit the depth
+    while waiting:
+        node = waiting.pop()
+        if node not in seen:
+            seen.add(node)
+            found.append(node)
+            if node._born >= since:
+                waiting += node._left if node._b is None else (node._left, node._right)
     return sorted(found, key=operator.attrgetter("_born"))
 
 
@@ -98,9 +98,9 @@ def pass_back(node: Any, along: Callable[[Any, int, Any, Any], None] = chain_rul
 
     To watch or replace that rule, pass another function as `along`.
     """
-    if node.op is None:
+    if (op := node.op) is None:
         return
-    y, rules = node._data, node.op.partials
+    y, rules = node._data, op.partials
     if node._b is not None and type(rules) is tuple:
         if node._left is not None:
             along(node, 0, node._left, rules[0](y, node._a, node._b))

@@ -23,23 +23,22 @@ def _binary(op: Op, reflected: bool = False, in_place: bool = False) -> Callable
     """The method for `self + other`; if reflected, `other + self`; in place, `self += other`."""
     compute = op.value
 
-    def method(self: "Value", other: Any) -> Any:
+    def method(self: Any, other: Any) -> Any:
         if isinstance(other, Value):
-            number = other._data
+            b = other._data
         elif type(other) is float or floats.is_real(other):  # a constant, which gets no node
             if in_place:
                 habits.refuse_lost_update(self)
-            other, number = None, other if type(other) is float else floats.to_float(other)
+            other, b = None, other if type(other) is float else floats.to_float(other)
         else:
             return NotImplemented
+        a = self._data
         if reflected:
-            operands, numbers = (other, self), (number, self._data)
-        else:
-            operands, numbers = (self, other), (self._data, number)
-        data = compute(numbers[0], numbers[1])
+            self, other, a, b = other, self, b, a
+        data = compute(a, b)
         if not isfinite(data):
-            floats.report(op.name, numbers, data)
-        return record(op, data, operands, numbers)
+            floats.report(op.name, (a, b), data)
+        return record(op, data, (self, other), (a, b))
 
     return method
 
