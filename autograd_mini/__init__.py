@@ -42,11 +42,13 @@ if TYPE_CHECKING:
     from .derivatives.check import gradcheck
     from .derivatives.primitives import primitive
     from .derivatives.transforms import grad, hessian, jacobian, jvp, value_and_grad, vmap
+    from .teaching.check import check_engine
     from .viz import draw, explain
 
 __all__ = [
     "Value", "gradients", "gradcheck", "primitive", "jit", "draw", "explain", "nn", "optim",
     "grad", "hessian", "jacobian", "jvp", "value_and_grad", "vmap",
+    "check_engine",
     "acos", "asin", "asinh", "atan", "atan2", "clamp", "cos", "cosh", "dot", "erf", "exp", "expm1",
     "hypot", "leaky_relu", "log", "log1p", "logsumexp", "maximum", "mean", "minimum", "relu",
     "sigmoid", "sin", "sinh", "softmax", "softplus", "sqrt", "step", "sum", "tan", "tanh", "where",
@@ -58,6 +60,7 @@ _HOMES = {
     "derivatives.primitives": "primitive",
     "derivatives.transforms": "grad hessian jacobian jvp value_and_grad vmap",
     "compiler.jit": "jit",
+    "teaching.check": "check_engine",
     "viz": "draw explain",
 }
 
