@@ -4,11 +4,14 @@ import math
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from decimal import Context, Decimal
 
 from ..engine import ops
 
 LONGEST_NAME = 60
 FOLDED = "…"  # stands in a formula for an operand that has no box of its own
+_SHORT = 7  # significant digits of a decimal that is never rounded
+_EXACT = Context(prec=17)  # whatever the user has set for their own decimals
 _TERMS = 6  # terms of a formula before the middle ones are left out
 # Controls, surrogates, unassigned code points and line breaks, which XML or a font would refuse.
 _UNPRINTABLE = {"Cc", "Cs", "Cn", "Zl", "Zp"}
@@ -16,17 +19,45 @@ _REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 
 
 def number(x: float, precision: int) -> str:
-    """x to `precision` significant digits, with a true minus sign.
+    """A whole number or a short decimal exactly, and any other to `precision` significant digits.
 
-    >>> [number(x, 3) for x in (-0.13449, 1234.5, 2.5e-7, -0.0)]
-    ['−0.134', '1230', '2.5e−7', '0']
+    >>> [number(x, 3) for x in (1225.0, 0.0625, 0.1 + 0.2, -0.0, -2 / 3, 1000 / 0.7, 1e-7 / 4.001)]
+    ['1225', '0.0625', '0.3', '0', '−0.667', '1429', '2.50e−8']
     """
-    if math.isnan(x):
-        return "NaN"
-    digits, _, exponent = f"{x + 0.0:.{precision}g}".partition("e")
-    if exponent and 0 < int(exponent) < 6:
-        digits, exponent = f"{float(f'{digits}e{exponent}'):.0f}", ""
-    return (f"{digits}e{int(exponent)}" if exponent else digits).replace("-", "−")
+    if not math.isfinite(x):
+        return "NaN" if math.isnan(x) else str(x).replace("-", "−")
+    digits, largest = _exactly(x, precision), 15
+    if digits is None:
+        digits, largest = Decimal(f"{x:.{precision - 1}e}"), max(5, precision - 1)
+        if precision <= digits.adjusted() <= largest:  # "1430" would pass for four digits
+            digits = Decimal(round(x))
+    plain = -4 <= digits.adjusted() <= largest
+    return format(digits, "f" if plain else "e").replace("+", "").replace("-", "−")
+
+
+def _exactly(x: float, precision: int) -> Decimal | None:
+    """The decimal that a finite x stands for, if there is one short enough to show."""
+    digits = Decimal(repr(x + 0.0)).normalize(_EXACT)
+    if len(digits.as_tuple().digits) <= max(_SHORT, precision) or (x % 1 == 0 and abs(x) <= 2**53):
+        return digits
+    # 2.01 - 2 is 0.00999999999999979 only because floats are binary. A number just short of a whole
+    # one, such as sigmoid(30), more likely is what it seems.
+    trusted = 15 if round(x) and abs(x - round(x)) < 1e-9 else 12
+    digits = Decimal(f"{x:.{trusted}g}").normalize(_EXACT)
+    return digits if precision < trusted and len(digits.as_tuple().digits) <= _SHORT else None
+
+
+def is_rounded(x: float, precision: int) -> bool:
+    return math.isfinite(x) and _exactly(x, precision) is None
+
+
+def equals(x: float, precision: int, sign: str = "= ") -> str:
+    """The end of an equation, which owns up to any rounding.
+
+    >>> equals(0.25, 3), equals(1 / 3, 3), equals(0.25, 3, sign="")
+    ('= 0.25', '≈ 0.333', '0.25')
+    """
+    return ("≈ " if is_rounded(x, precision) else sign) + number(x, precision)
 
 
 def factor(x: float, precision: int) -> str:
@@ -37,8 +68,9 @@ def factor(x: float, precision: int) -> str:
 def span(xs: Sequence[float], precision: int) -> str:
     """The range of xs."""
     ordered = [x for x in xs if x == x]
-    ends = [number(end(ordered), precision) for end in (min, max) if ordered]
-    found = [" to ".join(dict.fromkeys(ends))] if ends else []
+    ends = [end(ordered) for end in (min, max) if ordered]
+    about = "≈ " * any(is_rounded(x, precision) for x in ends)
+    found = [about + " to ".join({number(x, precision): x for x in ends})] if ends else []
     return ", ".join(found + ["NaN"] * (len(ordered) < len(xs)))
 
 
@@ -79,12 +111,17 @@ def distinct_names(labels: Iterable[object]) -> list[str]:
     return names
 
 
-def formula(op: ops.Op, operands: Sequence[str | float], precision: int) -> list[str]:
+def formula(
+    op: ops.Op, operands: Sequence[str | float], precision: int, whole: bool = False
+) -> list[str]:
     """The lines of an operation written out on its operands, which are names or constants.
+
+    Unless it is wanted `whole`, the middle of a long list is left out.
 
     >>> formula(ops.dot, ["w", "b", -2.0, 1.0], 3), formula(careful.atan2, ["y", -2.0], 3)
     (['w × (−2) + b'], ['atan2(y, −2)'])
     """
+    shortened = list if whole else _shortened
     if op is ops.dot:
         half = len(operands) // 2
         terms = [
@@ -93,15 +130,21 @@ def formula(op: ops.Op, operands: Sequence[str | float], precision: int) -> list
         ]
         if operands[-1] == 1:  # a bias
             terms[-1] = term(operands[half - 1], precision)
-        return listed(_shortened(terms), " + ")
+        return listed(shortened(terms), " + ")
     if op is ops.sum:
-        return listed(_shortened([term(x, precision) for x in operands]), " + ")
+        return listed(shortened([term(x, precision) for x in operands]), " + ")
     if op.symbol:
         return [escaped(op.symbol.format(*[term(x, precision) for x in operands]))]
-    terms = _shortened([x if isinstance(x, str) else number(x, precision) for x in operands])
+    terms = shortened([x if isinstance(x, str) else number(x, precision) for x in operands])
     terms[0] = f"{visible(op.name)}({terms[0]}"
     terms[-1] += ")"
     return listed(terms, ", ")
+
+
+def relation(operands: Iterable[str | float], precision: int) -> str:
+    """What joins a name to its formula: "≈" if a constant in it is rounded."""
+    rounded = any(not isinstance(x, str) and is_rounded(x, precision) for x in operands)
+    return "≈" if rounded else "="
 
 
 def listed(terms: Sequence[str], separator: str, width: int = 18) -> list[str]:
@@ -122,7 +165,7 @@ def term(operand: str | float, precision: int) -> str:
     if not isinstance(operand, str):
         return factor(operand, precision)
     # Without brackets, a Value labelled "a+b" times c would read as a + b × c.
-    return f"({operand})" if any(sign in operand for sign in "+-−") else operand
+    return f"({operand})" if any(sign in operand for sign in "+-−*×/^") else operand
 
 
 def _shortened(terms: list[str]) -> list[str]:

@@ -112,8 +112,8 @@ def test_a_function_and_its_derivative_share_their_nodes():
 
 
 def test_precision_counts_significant_digits():
-    assert boxes(ag.draw(Value(-1.23456e-9, "x"), precision=5).dot)["x"][1] == "−1.2346e−9"
-    assert boxes(ag.draw(Value(123.456, "x"), precision=2).dot)["x"][1] == "120"
+    assert boxes(ag.draw(Value(-1e-9 / 0.81, "x"), precision=5).dot)["x"][1] == "≈ −1.2346e−9"
+    assert boxes(ag.draw(Value(100 / 8.1, "x"), precision=2).dot)["x"][1] == "≈ 12"
 
 
 def test_direction():

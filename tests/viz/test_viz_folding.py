@@ -28,7 +28,7 @@ def test_xor_loss_shows_one_case_in_full_and_opens_to_all():
     dot = ag.draw(loss).dot
     assert "Folded 49 Values into 20 boxes" in dot and box_count(dot) == 20
     assert boxes(dot)["3 more cases"][1:3] == ["27 Values", "and 9 shared"]
-    assert boxes(dot)["E"][-2] == f"= {text.number(loss.data, 3)}"
+    assert boxes(dot)["E"][-2] == f"≈ {loss.data:.3f}"
     opened = ag.draw(loss, detail=opens_with(dot)).dot
     assert box_count(opened) == 49 and "Folded" not in opened
 
@@ -130,5 +130,6 @@ def test_a_named_box_shows_the_same_numbers_at_every_detail(nodes):
         assert y.label in found
         for name in found.keys() & named.keys():
             node, lines = named[name], [line.removeprefix("= ") for line in found[name]]
-            assert text.number(node.data, 3) in lines
-            assert node.grad is graph.UNREACHED or lines[-1] == f"grad {text.number(node.grad, 3)}"
+            assert text.equals(node.data, 3, "") in lines
+            gradient = f"grad {text.equals(node.grad, 3, '')}"
+            assert node.grad is graph.UNREACHED or lines[-1] == gradient

@@ -19,6 +19,7 @@ class Box:
     gradient: str = ""
     fault: str = ""
     folded: bool = False
+    relation: str = "="  # between the name and the formula
 
 
 @dataclass
@@ -35,6 +36,7 @@ class Scene:
     boxes: dict[int, Box]
     arrows: list[Arrow]
     notes: list[str] = field(default_factory=list)
+    arrow_key: str = "× local derivative"
 
     def dot(self, direction: str, two_way: bool = False) -> str:
         """The DOT source. With `two_way`, each arrow also has a head at its tail."""
@@ -76,12 +78,12 @@ class Scene:
             if role in roles
         ]
         if any(arrow.label.startswith("×") for arrow in self.arrows):
-            key.append((None, words("× local derivative", style.BLUE)))
+            key.append((None, words(self.arrow_key, style.BLUE)))
         return style.footer(key, self.notes)
 
 
 def _label(box: Box) -> str:
-    first = words(f" = {box.formula[0]}") if box.formula else ""
+    first = words(f" {box.relation} {box.formula[0]}") if box.formula else ""
     lines = [words(box.name, bold=True) + first, *map(words, box.formula[1:])]
     lines += [words(remark, style.MUTED) for remark in box.remarks]
     lines.append(words(box.value))

@@ -36,6 +36,7 @@ class _Description:
         self.members: dict[int, list[int]] = defaultdict(list)
         self.edges: Counter[tuple[int, int]] = Counter()  # between each pair of boxes
         self.borrowed: dict[int, set[int]] = defaultdict(set)  # by the cases that are left out
+        self.rounds_slopes = False
         exits = set(flat.roots)
         for index, head in enumerate(heads):
             self.members[head].append(index)
@@ -65,7 +66,8 @@ class _Description:
         for head, box in boxes.items():
             if not box.folded:
                 arrows += self._arrows_into(head)
-        return Scene(boxes, arrows, self._notes())
+        rounding = f", to {text.count(self.precision, 'digit')}" * self.rounds_slopes
+        return Scene(boxes, arrows, self._notes(), f"× local derivative{rounding}")
 
     def _is_one_value(self, head: int) -> bool:
         return self.exits[head] == [head] and head not in self.folding.cases.left_out
@@ -78,6 +80,7 @@ class _Description:
                 arrow = Arrow(tail, head, position, "not chosen", dashed=position not in found)
                 if position in found:
                     arrow.label = f"× {text.number(found[position], self.precision)}"
+                    self.rounds_slopes |= text.is_rounded(found[position], self.precision)
                 arrows.append(arrow)
         return arrows
 
@@ -95,13 +98,15 @@ class _Description:
 
     def _one_value(self, head: int) -> Box:
         node = self.flat.nodes[head]
-        now = text.number(node._data, self.precision)
-        then = text.number(self.recorded.get(node, node._data), self.precision)
+        sign = "" if node.op is None else "= "
+        now, then = (
+            text.equals(x, self.precision, sign)
+            for x in (node._data, self.recorded.get(node, node._data))
+        )
         box = Box(self.flat.role(head), self.names[head], then)
         if now != then:
-            box.value += f" (now {now})"
+            box.value += f" (now {now.removeprefix(sign)})"
         if node.op is not None:
-            box.value = f"= {box.value}"
             written = [
                 number if operand is None else self.names.get(self.flat.place[operand], text.FOLDED)
                 for operand, number in zip(*graph.inputs(node), strict=True)
@@ -111,6 +116,7 @@ class _Description:
                 box.formula = ["Σ …"]
             else:
                 box.formula = text.formula(node.op, written, self.precision)
+                box.relation = text.relation(written, self.precision)
         return box
 
     def _many_values(self, head: int) -> Box:
