@@ -109,6 +109,6 @@ def _is_limit(compute: Callable[..., Any], xs: Sequence[Fraction]) -> bool:
         found = _attempt(compute, at)
         return found is not None and not text.is_rounded(found, 1)
 
-    nudges = [Fraction(1 + 2 * place, 100) for place in range(len(xs))]
+    nudges = [Fraction(13 + 20 * place, 1000) for place in range(len(xs))]
     nearby = [x + (x or 1) * nudge for x, nudge in zip(xs, nudges, strict=True)]
     return is_short(nearby) and not is_short([Fraction(6, 10) + 10 * nudge for nudge in nudges])

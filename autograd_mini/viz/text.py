@@ -60,6 +60,13 @@ def equals(x: float, precision: int, sign: str = "= ") -> str:
     return ("≈ " if is_rounded(x, precision) else sign) + number(x, precision)
 
 
+def apart(a: float, b: float, precision: int) -> tuple[str, str]:
+    """Two different numbers, with digits enough to look different."""
+    while precision < 17 and number(a, precision) == number(b, precision):
+        precision += 1
+    return equals(a, precision, ""), equals(b, precision, "")
+
+
 def factor(x: float, precision: int) -> str:
     """A number that can follow an operator: in brackets if it is negative."""
     return f"({number(x, precision)})" if x < 0 else number(x, precision)
@@ -118,7 +125,7 @@ def formula(
 
     Unless it is wanted `whole`, the middle of a long list is left out.
 
-    >>> formula(ops.dot, ["w", "b", -2.0, 1.0], 3), formula(careful.atan2, ["y", -2.0], 3)
+    >>> formula(ops.dot, ["w", "b", -2.0, 1.0], 3), formula(ops.TABLE["atan2"], ["y", -2.0], 3)
     (['w × (−2) + b'], ['atan2(y, −2)'])
     """
     shortened = list if whole else _shortened

@@ -51,7 +51,8 @@ def test_every_operation_is_one_box_with_its_slopes(op):
     assert all(x.label in " ".join(boxes(dot)["y"]) for x in xs)
     for x, (tail, _, label) in zip(xs, arrows(dot), strict=True):
         chosen = x.grad or not op.chooses
-        assert (tail, label) == (x.label, f"× {text.number(x.grad, 3)}" if chosen else "not chosen")
+        closed = "flat" if arity == 1 else "not chosen"
+        assert (tail, label) == (x.label, f"× {text.number(x.grad, 3)}" if chosen else closed)
 
 
 def test_no_gradient_before_backward_even_if_a_leaf_has_an_old_one():

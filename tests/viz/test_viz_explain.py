@@ -18,11 +18,11 @@ Forward pass
   4. e = c × d:  3 × 2 = 6
 Backward pass (old + local × upstream = new)
   5. Go back from the result:  e.grad = ∂e/∂e = 1
-  6. c.grad += ∂e/∂c × e.grad:  0 + 2 × 1 = 2  (final)
-  7. d.grad += ∂e/∂d × e.grad:  0 + 3 × 1 = 3  (final)
-  8. b.grad += ∂d/∂b × d.grad:  0 + 1 × 3 = 3  (so far)
-  9. a.grad += ∂c/∂a × c.grad:  0 + 1 × 2 = 2  (final)
- 10. b.grad += ∂c/∂b × c.grad:  3 + 1 × 2 = 5  (final)
+  6. c.grad += ∂e/∂c × e.grad,  where ∂e/∂c = d = 2:  0 + 2 × 1 = 2  (final)
+  7. d.grad += ∂e/∂d × e.grad,  where ∂e/∂d = c = 3:  0 + 3 × 1 = 3  (final)
+  8. b.grad += ∂d/∂b × d.grad,  where ∂d/∂b = 1:  0 + 1 × 3 = 3  (so far)
+  9. a.grad += ∂c/∂a × c.grad,  where ∂c/∂a = 1:  0 + 1 × 2 = 2  (final)
+ 10. b.grad += ∂c/∂b × c.grad,  where ∂c/∂b = 1:  3 + 1 × 2 = 5  (final)
  11. Done:  ∂e/∂a = 2,  ∂e/∂b = 5"""
 
 

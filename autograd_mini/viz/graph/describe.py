@@ -10,6 +10,7 @@ from .. import text
 from .boxes import Arrow, Box, Scene
 from .cases import SUMS
 from .folding import Folding
+from .foreign import UNKNOWN
 from .numbered import recorded_numbers
 
 _FOLDS = {
@@ -52,7 +53,7 @@ class _Description:
         for index in sorted(exits):
             self.exits[heads[index]].append(index)
         named = [head for head in sorted(self.members) if self._is_one_value(head)]
-        names = text.distinct_names(flat.nodes[head].label for head in named)
+        names = text.distinct_names(map(flat.label, named))
         self.names = dict(zip(named, names, strict=True))
         self.recorded = recorded_numbers([flat.nodes[head] for head in named])
 
@@ -67,7 +68,9 @@ class _Description:
             if not box.folded:
                 arrows += self._arrows_into(head)
         rounding = f", to {text.count(self.precision, 'digit')}" * self.rounds_slopes
-        return Scene(boxes, arrows, self._notes(), f"× local derivative{rounding}")
+        return Scene(
+            boxes, arrows, self._notes() + self._verdict(), f"× local derivative{rounding}"
+        )
 
     def _is_one_value(self, head: int) -> bool:
         return self.exits[head] == [head] and head not in self.folding.cases.left_out
@@ -75,10 +78,13 @@ class _Description:
     def _arrows_into(self, head: int) -> list[Arrow]:
         node = self.flat.nodes[head]
         found, arrows = slopes(node), []
+        closed = "flat" if len(graph.inputs(node)[0]) == 1 else "not chosen"
         for position, operand in enumerate(graph.inputs(node)[0]):
             if operand is not None and (tail := self.flat.place[operand]) in self.names:
-                arrow = Arrow(tail, head, position, "not chosen", dashed=position not in found)
-                if position in found:
+                arrow = Arrow(tail, head, position, closed, dashed=position not in found)
+                if found.get(position) is UNKNOWN:
+                    arrow.label = "× ?"
+                elif position in found:
                     arrow.label = f"× {text.number(found[position], self.precision)}"
                     self.rounds_slopes |= text.is_rounded(found[position], self.precision)
                 arrows.append(arrow)
@@ -91,6 +97,13 @@ class _Description:
         if gradients := [gradient for gradient in reached if gradient is not graph.UNREACHED]:
             box.gradient = f"grad {text.span(gradients, self.precision)}"
         box.fault = next((flat.faults[index] for index in members if index in flat.faults), "")
+        if flat.swept and flat.mirror and flat.mirror.wrong:
+            node, right = flat.mirror.wrong
+            if self.folding.heads[flat.place[node]] == head:
+                theirs, ours = text.apart(node.grad, right, self.precision)
+                box.fault = f"a grad of {theirs} should be {ours}"
+                if head in self.names and flat.place[node] == head:
+                    box.gradient, box.fault = f"grad {theirs}", f"should be {ours}"
         if len(members) > 1 or head not in self.names:
             box.folded = True
             box.remarks = self._contents(head) + box.remarks
@@ -159,6 +172,14 @@ class _Description:
         if others := tally.total() - sum(number for _, number in common):
             lines.append(text.count(others, "other"))
         return text.listed(lines, ", ", width=20)
+
+    def _verdict(self) -> list[str]:
+        """What was found in someone else's graph."""
+        mirror = self.flat.mirror
+        if mirror is None:
+            return []
+        marked = "The first wrong gradient, going back from the result, is marked."
+        return [marked] * bool(mirror.wrong) + mirror.notes
 
     def _notes(self) -> list[str]:
         folding, cases = self.folding, self.folding.cases

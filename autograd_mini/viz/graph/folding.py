@@ -130,7 +130,7 @@ def _is_output(flat: Flat, index: int, user: int) -> bool:
     node = flat.nodes[index]
     if node.op is None:
         return False
-    if node.label is not None:
+    if flat.label(index) is not None:
         part = flat.part(index)
         return not part or part.kind == "output"
     # Without labels, a unit ends at its activation. With them, an activation may have many steps.

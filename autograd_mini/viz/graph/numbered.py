@@ -1,19 +1,27 @@
 """A graph as numbered nodes, which is the form that folding and drawing work on."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from math import isfinite, isnan
 
 from ...engine import graph
 from ...engine.labels import Part
 from ...engine.value import Value
+from .foreign import Mirror
 
 
 class Flat:
     """The nodes under some roots in topological order, each known by its place in that order."""
 
     def __init__(
-        self, roots: Sequence[Value], parameters: Iterable[Value] = (), gradients: bool = True
+        self,
+        roots: Sequence[Value],
+        parameters: Iterable[Value] = (),
+        gradients: bool = True,
+        labels: Mapping[Value, str] | None = None,
+        mirror: Mirror | None = None,
     ) -> None:
+        self.labels = labels or {}  # in place of the nodes' own
+        self.mirror = mirror  # if the nodes stand for those of someone else's class
         self.nodes = nodes = graph.topological_order(roots)
         self.place = place = {node: index for index, node in enumerate(nodes)}
         self.operands = [
@@ -24,6 +32,9 @@ class Flat:
         # Until a sweep reaches a root, any gradient on a leaf belongs to some other graph.
         self.swept = gradients and any(root.grad is not graph.UNREACHED for root in roots)
         self.faults = self._gradient_faults() | self._value_faults()
+
+    def label(self, index: int) -> str | None:
+        return self.labels.get(self.nodes[index], self.nodes[index].label)
 
     def part(self, index: int) -> Part | None:
         label = self.nodes[index].label

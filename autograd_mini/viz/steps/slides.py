@@ -17,7 +17,7 @@ from .step import Step
 class GraphStage:
     def __init__(self, story: Story, direction: str) -> None:
         self.story, self.direction = story, direction
-        self.quantity = getattr(story, "quantity", "grad")
+        self.quantity = story.quantity
         self.unknown = f"{self.quantity} ?"
 
     def pictures(self) -> Iterator[Element]:

@@ -2,6 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass
 
+from ...console import printable
 from ...engine.value import Value
 
 _LISTED = 6  # entries in a caption, whose picture shows the rest
@@ -49,7 +50,12 @@ class Step:
             return ""
         return "final" if self.final else "so far"
 
-    def __str__(self) -> str:
+    @property
+    def text(self) -> str:
+        """The whole step on one line."""
         where = f",  where {self.slope}" if self.slope else ""
         remarks = "".join(f"  ({remark})" for remark in (self.status, self.fault) if remark)
         return f"{self.rule}{where}:  {self.arithmetic}{remarks}"
+
+    def __str__(self) -> str:
+        return printable(self.text)

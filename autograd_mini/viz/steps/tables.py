@@ -54,7 +54,7 @@ def _rows(numbered: Sequence[tuple[int, Step]]) -> Iterator[list[str]]:
 def _text(steps: Sequence[Step], title: str) -> str:
     lines = []
     for heading, numbered in _phases(steps):
-        lines += [heading, *(f"{place:3}. {step}" for place, step in numbered)]
+        lines += [heading, *(f"{place:3}. {step.text}" for place, step in numbered)]
     return "".join(f"{line}\n" for line in lines if line)
 
 
