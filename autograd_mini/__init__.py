@@ -44,10 +44,11 @@ if TYPE_CHECKING:
     from .derivatives.transforms import grad, hessian, jacobian, jvp, value_and_grad, vmap
     from .teaching.check import check_engine
     from .viz import draw, explain
+    from .viz.algebra import formula
 
 __all__ = [
     "Value", "gradients", "gradcheck", "primitive", "jit", "draw", "explain", "nn", "optim",
-    "grad", "hessian", "jacobian", "jvp", "value_and_grad", "vmap",
+    "grad", "hessian", "jacobian", "jvp", "value_and_grad", "vmap", "formula",
     "check_engine",
     "acos", "asin", "asinh", "atan", "atan2", "clamp", "cos", "cosh", "dot", "erf", "exp", "expm1",
     "hypot", "leaky_relu", "log", "log1p", "logsumexp", "maximum", "mean", "minimum", "relu",
@@ -62,6 +63,7 @@ _HOMES = {
     "compiler.jit": "jit",
     "teaching.check": "check_engine",
     "viz": "draw explain",
+    "viz.algebra": "formula",
 }
 
 
