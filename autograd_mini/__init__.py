@@ -45,10 +45,11 @@ if TYPE_CHECKING:
     from .teaching.check import check_engine
     from .viz import draw, explain
     from .viz.algebra import formula
+    from .viz.movie.recording import watch
 
 __all__ = [
     "Value", "gradients", "gradcheck", "primitive", "jit", "draw", "explain", "nn", "optim",
-    "grad", "hessian", "jacobian", "jvp", "value_and_grad", "vmap", "formula",
+    "grad", "hessian", "jacobian", "jvp", "value_and_grad", "vmap", "formula", "watch",
     "check_engine",
     "acos", "asin", "asinh", "atan", "atan2", "clamp", "cos", "cosh", "dot", "erf", "exp", "expm1",
     "hypot", "leaky_relu", "log", "log1p", "logsumexp", "maximum", "mean", "minimum", "relu",
@@ -64,6 +65,7 @@ _HOMES = {
     "teaching.check": "check_engine",
     "viz": "draw explain",
     "viz.algebra": "formula",
+    "viz.movie.recording": "watch",
 }
 
 

@@ -1,46 +1,18 @@
 """The network view: units in columns, and each weight as the width and colour of a line."""
 
-from dataclasses import dataclass
-
 from .. import style, text
 from ..style import width_of, words
-from .canvas import Point, Sheet, fault_key, ink, largest
+from .canvas import Sheet, fault_key, ink, largest
+from .layout import Line, Places, connect, label_spots, shortened
 from .wiring import Unit, Wiring
 
 MOST_ROWS, MOST_COLUMNS, MOST_LINES = 20, 40, 10_000
 MOST_NUMBERED = 24  # lines in a picture that prints every weight
 
 
-@dataclass
-class _Line:
-    source: Unit
-    target: Unit
-    weight: float | None
-    start: Point
-    end: Point
-    bend: float = 0.0
-
-    def height_at(self, x: float) -> float:
-        t = (x - self.start[0]) / (self.end[0] - self.start[0])
-        return self.start[1] + t * (self.end[1] - self.start[1]) + 3 * t * (1 - t) * self.bend
-
-    def point(self, t: float) -> Point:
-        x = self.start[0] + t * (self.end[0] - self.start[0])
-        return x, self.height_at(x)
-
-    def bezier(self) -> list[Point]:
-        (x, y), (far_x, far_y) = self.start, self.end
-        handles = [(x + t * (far_x - x), y + t * (far_y - y) + self.bend) for t in (1 / 3, 2 / 3)]
-        return [self.start, *handles, self.end]
-
-
 def network(wiring: Wiring, precision: int) -> str:
     """The DOT source."""
-    # In a column that is too tall, None stands for the units that are left out.
-    columns: list[list[Unit | None]] = [
-        [*units] if len(units) <= MOST_ROWS else [*units[: MOST_ROWS - 2], None, units[-1]]
-        for units in wiring.columns
-    ]
+    columns = [shortened(units, MOST_ROWS) for units in wiring.columns]
     shown = dict.fromkeys(unit for column in columns for unit in column if unit)
     links = [(x, unit, weight) for unit in shown for x, weight in unit.links if x and x in shown]
     if len(columns) > MOST_COLUMNS or len(links) > MOST_LINES:
@@ -63,7 +35,7 @@ def network(wiring: Wiring, precision: int) -> str:
     height, pitch = (44.0, 66.0) if numbered else (26.0, 36.0)
     gap = max(150.0, min(320.0, 22.0 * tallest + 140, 1400 / len(columns)))
     ids: dict[Unit, str] = {}
-    places: dict[Unit, tuple[float, float, float]] = {}  # left, right and middle height
+    places: Places = {}
     headings: dict[float, list[str]] = {}
     x = 0.0
     for column, units in zip(columns, wiring.columns, strict=True):
@@ -82,13 +54,9 @@ def network(wiring: Wiring, precision: int) -> str:
             places[member] = x, x + width, centre[1]
         x += width + gap
 
-    lines = [
-        _Line(source, target, weight, places[source][1:], places[target][::2])
-        for source, target, weight in links
-    ]
+    lines = [connect(*link, places, height) for link in links]
     # The strongest weights go on top, and the weakest fade, so that a dense layer stays readable.
     for line in sorted(lines, key=lambda line: ink(line.weight or 0.0, scale)[1]):
-        _steer(line, places, height)
         pen = {"color": style.MUTED, "style": "dashed", "penwidth": "1.2"}
         if line.weight is not None:
             colour, share = ink(line.weight, scale)
@@ -130,37 +98,9 @@ def _outline(unit: Unit, scale: float) -> dict[str, str]:
     return outline
 
 
-def _steer(line: _Line, places: dict[Unit, tuple[float, float, float]], height: float) -> None:
-    """Bend a line that skips columns, if that keeps it from running behind the units between."""
-    between = [box for box in places.values() if line.start[0] < box[0] < box[1] < line.end[0]]
-
-    def hits(bend: float) -> int:
-        line.bend = bend
-        heights = [(line.height_at(left), line.height_at(right), y) for left, right, y in between]
-        return sum(min(a, b) - 0.6 * height < y < max(a, b) + 0.6 * height for a, b, y in heights)
-
-    outwards = 1 if line.start[1] + line.end[1] > 0 else -1
-    if between:
-        line.bend = min([0.0, *(outwards * height * k for k in (1, -1, 2, -2, 3, 4))], key=hits)
-
-
-def _number(sheet: Sheet, lines: list[_Line], precision: int) -> None:
-    """Print each weight on its line, where that is farthest from other lines and numbers."""
-    taken: list[Point] = []
-
-    def room(line: _Line, at: Point) -> float:
-        x, y = at
-        others = [o for o in lines if o is not line and o.start[0] < x < o.end[0]]
-        gaps = [abs(other.height_at(x + side) - y) for other in others for side in (-16, 0, 16)]
-        crowded = any(abs(x - a) < 14 * precision + 8 and abs(y - b) < 20 for a, b in taken)
-        return -1.0 if crowded else min([18.0, *gaps])
-
-    for line in lines:
+def _number(sheet: Sheet, lines: list[Line], precision: int) -> None:
+    for line, spot in zip(lines, label_spots(lines, (14 * precision + 8, 20)), strict=True):
         if line.weight is not None:
-            spots = [line.point(t / 100) for t in (50, 40, 60, 32, 68, 24, 76, 18, 82, 13)]
-            taken.append(max(spots, key=lambda at: room(line, at)))  # noqa: B023
             written = text.number(line.weight, precision)
             size = width_of(written) + 2, 16
-            sheet.shape(
-                taken[-1], size, [words(written)], style="filled,rounded", color=style.PAPER
-            )
+            sheet.shape(spot, size, [words(written)], style="filled,rounded", color=style.PAPER)

@@ -22,12 +22,19 @@ class Unit:
     """An input, a neuron (which alone has a bias), or a junction such as a skip link's +."""
 
     name: str
+    nodes: list[Value]  # a neuron's total input, then each function of that alone, up to its output
     layer: str = ""
     # Where each input comes from (None for a constant), and its weight (None at a junction).
     links: list[tuple["Unit | None", float | None]] = field(default_factory=list)
     bias: float | None = None
     activation: str = ""
     is_output: bool = False
+
+    @property
+    def weights(self) -> list[tuple[Value | None, float]]:
+        """A neuron's weights and then its bias: each one's Value (None if fixed), and number."""
+        pairs = [] if self.bias is None else list(zip(*graph.inputs(self.nodes[0]), strict=True))
+        return pairs[: len(pairs) // 2]
 
 
 @dataclass
@@ -37,10 +44,16 @@ class Wiring:
 
 
 def trace(model: nn.Module, inputs: int | Sequence[float] | None) -> Wiring:
-    row, outputs = _run(model, inputs)
-    units = {x: Unit(f"x{index}", "input") for index, x in enumerate(row)}
+    wiring = wire(*_run(model, inputs), model.parameters())
+    if len(wiring.columns) < 2:
+        raise ValueError(no_units(model))
+    return wiring
+
+
+def find_units(row: Sequence[Value], outputs: Sequence[Value]) -> dict[Unit, int]:
+    """Each unit between a row and its outputs, oldest first, and its distance from the row."""
+    units = {x: Unit(f"x{index}", [x], "input") for index, x in enumerate(row)}
     depths = dict.fromkeys(units.values(), 0)
-    weights: list[Value] = []
     for node in graph.topological_order(outputs):
         operands, numbers = graph.inputs(node)
         feeds = [None if x is None else units.get(x) for x in operands]
@@ -50,32 +63,38 @@ def trace(model: nn.Module, inputs: int | Sequence[float] | None) -> Wiring:
             half = len(operands) // 2
             links = zip(feeds[half:-1], numbers[: half - 1], strict=True)
             name, layer = text.visible(part.unit), text.visible(part.layer)
-            units[node] = Unit(name, layer, list(links), numbers[half - 1], "linear")
-            weights += [x for x in operands[:half] if x is not None]
+            units[node] = Unit(name, [node], layer, list(links), numbers[half - 1], "linear")
         elif node.op and len(sources) > 1:
             sign = _SIGNS.get(node.op, text.visible(node.op.name))
-            units[node] = Unit(sign, links=[(source, None) for source in sources])
+            units[node] = Unit(sign, [node], links=[(source, None) for source in sources])
         elif node.op and sources:  # a function of one unit, such as its activation
             units[node] = sources[0]
+            sources[0].nodes.append(node)
             if part and node.op is not ops.identity:
                 direct = all(x is None or x.op is ops.dot for x in operands)
                 sources[0].activation = text.visible(node.op.name) if direct else "custom"
         if node in units and units[node] not in depths:
             depths[units[node]] = 1 + max([depths[source] for source in sources], default=0)
-    if all(unit.bias is None for unit in depths):
-        raise ValueError(_no_units(model))
     for output in units.keys() & outputs:
         units[output].is_output = True
+    return depths
+
+
+def wire(row: Sequence[Value], outputs: Sequence[Value], parameters: Sequence[Value]) -> Wiring:
+    """The wiring of one run. It has no columns if no neuron took part."""
+    depths = find_units(row, outputs)
+    if all(unit.bias is None for unit in depths):
+        return Wiring([], [])
     _merge_ending(depths)
 
     # Units keep the model's own order, which is not always the order in which they are used.
-    parameters = model.parameters()
     named = [text.visible(x.label.unit) for x in parameters if isinstance(x.label, Part)]
     rank = {name: place for place, name in enumerate(dict.fromkeys(named))}
     columns: list[list[Unit]] = [[] for _ in range(max(depths.values()) + 1)]
     for unit in sorted(depths, key=lambda unit: rank.get(unit.name, -1) if depths[unit] else -1):
         columns[depths[unit]].append(unit)
     notes = []
+    weights = [x for unit in depths for x, _ in unit.weights if x is not None]
     if len(set(weights)) < len(weights):
         notes.append(
             f"Tied: {len(weights):,} weights and biases share {len(set(weights)):,} Values."
@@ -99,7 +118,7 @@ def _merge_ending(depths: dict[Unit, int]) -> None:
         for unit in ending:
             del depths[unit]
         outside = [source for source in sources if source in depths]
-        merged = Unit("further steps", links=[(x, None) for x in outside], is_output=True)
+        merged = Unit("further steps", [], links=[(x, None) for x in outside], is_output=True)
         depths[merged] = 1 + max(depths[source] for source in outside)
 
 
@@ -127,10 +146,10 @@ def _first_fan_in(model: nn.Module) -> int:
             return len(module.w)
         inside = [item for _, _, item in _find(module, seen, deep=False)]
         waiting += [item for item in reversed(inside) if isinstance(item, nn.Module)]
-    raise ValueError(_no_units(model))
+    raise ValueError(no_units(model))
 
 
-def _no_units(model: nn.Module) -> str:
+def no_units(model: nn.Module) -> str:
     return (
         f"{type(model).__name__} computes its result with no nn.Neuron, nn.Layer or nn.MLP, so it "
         "has no units to draw. Draw its graph instead: ag.draw(model(row))."

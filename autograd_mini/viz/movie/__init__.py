@@ -1,0 +1,1 @@
+"""A run of training, recorded and played back."""
