@@ -84,11 +84,10 @@ class Mapping:
 
     def _gather(self, places: Any, columns: Array) -> Any:
         """What stacking every case's result would give, for a result made of these columns."""
-        if isinstance(places, (dict, tuple)):
-            fields = places.values() if isinstance(places, dict) else places
-            return trees.like(places, [self._gather(field, columns) for field in fields])
+        if (fields := trees.fields(places)) is not None:
+            return trees.like(places, [self._gather(field, columns) for field in fields.values()])
         leaves, structure = trees.flatten(places)
-        is_flat = structure is None or type(structure[2]) is int
+        is_flat = structure is None or (type(structure[2]) is int and not trees.is_table(places))
         if not is_flat or not leaves:
             return self._stack(
                 [trees.unflatten(structure, row) for row in columns[leaves].T.tolist()]

@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from . import floats, formulas
+from . import floats, formulas, gamma
 from .ops import TABLE, Op, divide, exp, log, sigmoid, sum
 
 
@@ -33,6 +33,14 @@ def _log_of_base(a: Any, b: Any) -> Any:
 
 def _share(own: Any, other: Any, wins: Any) -> Any:
     return select(own == other, 0.5, select(wins | (own != own), 1.0, 0.0))
+
+
+def ceil(x: Any) -> Any:
+    return -floor(-x)
+
+
+def trunc(x: Any) -> Any:
+    return select(x < 0, ceil(x), floor(x))
 
 
 def exponentials(xs: Sequence[Any]) -> tuple[Any, list[Any], Any]:
@@ -72,11 +80,22 @@ clamp: Op = Op("clamp", formulas.clamp,
      lambda y, x, low, high: select(x <= low, 1.0, 0.0),
      lambda y, x, low, high: select((x > low) & (x >= high), 1.0, 0.0)), chooses=True)
 
+# Staircases, which are flat as step is, and the sawtooth between them.
+floor: Op = Op("floor", formulas.floor, (lambda y, x: 0.0,), "⌊{}⌋", chooses=True)
+rint: Op = Op("rint", formulas.rint, (lambda y, x: 0.0,), chooses=True)
+floor_divide: Op = Op("floor_divide", formulas.floor_divide,
+    (lambda y, a, b: 0.0, lambda y, a, b: 0.0), "⌊{} / {}⌋", chooses=True)
+mod: Op = Op("mod", formulas.mod,
+    (lambda y, a, b: 1.0, lambda y, a, b: -floor_divide(a, b)), "{} mod {}")
+
 # Powers, and the rarer functions.
 power: Op = Op("power", floats.power,
     (_power_slope, lambda y, a, b: scaled_power(_log_of_base(a, b), a, b, 0.0)), "{} ^ {}")
 expm1: Op = Op("expm1", math.expm1, (lambda y, x: exp(x),))
 log1p: Op = Op("log1p", floats.log1p, (lambda y, x: divide(1.0, 1 + x),))
+log2: Op = Op("log2", floats.log2, (lambda y, x: divide(1 / math.log(2), x),))
+log10: Op = Op("log10", floats.log10, (lambda y, x: divide(math.log10(math.e), x),))
+cbrt: Op = Op("cbrt", formulas.cbrt, (lambda y, x: divide(1 / 3, y * y),))
 tan: Op = Op("tan", math.tan, (lambda y, x: 1 + y * y,))
 asin: Op = Op("asin", math.asin, (lambda y, x: asin_slope(x),))
 acos: Op = Op("acos", math.acos, (lambda y, x: -asin_slope(x),))
@@ -84,7 +103,11 @@ atan: Op = Op("atan", math.atan, (lambda y, x: over_squares(1.0, x),))
 sinh: Op = Op("sinh", floats.sinh, (lambda y, x: cosh(x),))
 cosh: Op = Op("cosh", math.cosh, (lambda y, x: sinh(x),))
 asinh: Op = Op("asinh", math.asinh, (lambda y, x: over_length(1.0, x),))
+atanh: Op = Op("atanh", formulas.atanh, (lambda y, x: atanh_slope(x),))
 erf: Op = Op("erf", math.erf, (lambda y, x: 2 / math.sqrt(math.pi) * gaussian(x),))
+erfc: Op = Op("erfc", math.erfc, (lambda y, x: -2 / math.sqrt(math.pi) * gaussian(x),))
+lgamma: Op = Op("lgamma", gamma.lgamma, (lambda y, x: digamma(x),))
+digamma: Op = Op("digamma", gamma.digamma, (lambda y, x: hurwitz(2.0, x),))
 softplus: Op = Op("softplus", formulas.softplus, (lambda y, x: sigmoid(x),))
 atan2: Op = Op("atan2", math.atan2,
     (lambda y, a, b: over_squares(b, a), lambda y, a, b: -over_squares(a, b)))
@@ -95,6 +118,10 @@ logsumexp: Op = Op("logsumexp", formulas.logsumexp, lambda y, *xs: shares(*xs))
 # Slopes whose textbook formulas cancel or overflow. As rows, they stay exact at every order.
 asin_slope: Op = Op("asin_slope", formulas.asin_slope,
     (lambda y, x: x * power(y, 3),), "1 / √(1 − {}²)")
+atanh_slope: Op = Op("atanh_slope", lambda x: floats.divide(floats.divide(1.0, 1 - x), 1 + x),
+    (lambda y, x: 2 * (x * y) * y,), "1 / (1 − {}²)")
+hurwitz: Op = Op("hurwitz", gamma.hurwitz,
+    (lambda y, s, x: 0.0, lambda y, s, x: -s * hurwitz(s + 1, x)), "ζ({}, {})")
 gaussian: Op = Op("gaussian", formulas.gaussian, (lambda y, x: -2 * (x * y),), "exp(−{}²)")
 exp_difference: Op = Op("exp_difference", formulas.exp_difference,
     (lambda y, a, b: y, lambda y, a, b: -y), "exp({} − {})")

@@ -25,7 +25,9 @@ _ADVICE = {
 def is_real(number: Any) -> bool:
     # NumPy's booleans and zero-dimensional arrays are not registered as numbers.Real.
     return isinstance(number, (float, int, numbers.Real)) or (
-        getattr(number, "shape", None) == () and isinstance(number.item(), numbers.Real)
+        getattr(number, "shape", None) == ()
+        and hasattr(number, "dtype")
+        and isinstance(number.item(), numbers.Real)
     )
 
 
@@ -35,16 +37,23 @@ def is_array(item: Any) -> bool:
 
 
 def elementwise(function: Callable[..., Any], operands: Sequence[Any]) -> Any:
-    """Broadcast a function of scalars over NumPy arrays, of numbers or of Values."""
+    """Broadcast a function of scalars over NumPy arrays or pandas tables, of numbers or Values."""
     numpy = sys.modules["numpy"]
-    arrays = numpy.broadcast_arrays(*operands)
-    cases = zip(*[array.ravel().tolist() for array in arrays], strict=True)
-    return numpy.array([function(*case) for case in cases]).reshape(arrays[0].shape)[()]
+    with numpy.errstate(all="ignore"):  # the rows give their own warnings
+        result = numpy.frompyfunc(function, len(operands), 1)(*operands)
+    for item in numpy.asarray(result).flat:
+        if hasattr(item, "_apply"):  # `like` a Value asks for an array that handles Values
+            return numpy.asarray(result, like=item) if type(result) is numpy.ndarray else result
+    return result if type(result) is float else result.astype(float)
+
+
+def has_axes(item: Any) -> bool:
+    return hasattr(item, "__array_ufunc__") and hasattr(item, "__len__")
 
 
 def call_on_floats(op: Any, operands: Sequence[Any]) -> Any:
     """Call a row with its other numbers made floats, and once for each item of any arrays."""
-    if type(op.partials) is tuple and any(map(is_array, operands)):
+    if type(op.partials) is tuple and any(map(has_axes, operands)):
         return elementwise(op, operands)
     return op(*[x if hasattr(x, "_apply") else to_float(x) for x in operands])
 
@@ -106,6 +115,14 @@ def power(a: float, b: float) -> float:
 
 def log(x: float) -> float:
     return math.log(x) if x else -inf
+
+
+def log2(x: float) -> float:
+    return math.log2(x) if x else -inf
+
+
+def log10(x: float) -> float:
+    return math.log10(x) if x else -inf
 
 
 def log1p(x: float) -> float:

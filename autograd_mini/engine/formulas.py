@@ -17,7 +17,8 @@ from .floats import divide, pick
 
 Number = Any  # a float or a register
 
-on_registers: dict[str, Callable[..., Any]] = {}  # the compiler's form of each basic function
+# The compiler's form of each basic function. On registers, % is C's fmod.
+on_registers: dict[str, Callable[..., Any]] = {"fmod": operator.mod}
 
 
 def _basic(on_floats: Callable[..., float]) -> Callable[..., Number]:
@@ -34,6 +35,7 @@ def _basic(on_floats: Callable[..., float]) -> Callable[..., Number]:
 
 exp, sqrt, copysign = _basic(math.exp), _basic(math.sqrt), _basic(math.copysign)
 log, log1p, power = _basic(floats.log), _basic(floats.log1p), _basic(floats.power)
+fmod = _basic(math.fmod)
 
 
 def maximum(a: Number, b: Number) -> Number:
@@ -50,6 +52,43 @@ def clamp(x: Number, low: Number, high: Number) -> Number:
 
 def softplus(x: Number) -> Number:
     return floats.relu(x) + log1p(exp(-abs(x)))
+
+
+def rint(x: Number) -> Number:
+    """The nearest whole number, or the even one of two. From 2⁵² up, every float is whole."""
+    return pick(abs(x) < 2.0**52, copysign((abs(x) + 2.0**52) - 2.0**52, x), x)
+
+
+def floor(x: Number) -> Number:
+    nearest = rint(x)
+    return pick(nearest > x, nearest - 1, nearest)
+
+
+def _opposed(a: Number, b: Number) -> Number:
+    return ((a < 0) & (b > 0)) | ((a > 0) & (b < 0))
+
+
+def mod(a: Number, b: Number) -> Number:
+    """Python's a % b, which has the sign of b, where fmod's has that of a."""
+    rest = fmod(a, b)
+    return pick(rest == 0, copysign(rest, b), pick(_opposed(rest, b), rest + b, rest))
+
+
+def floor_divide(a: Number, b: Number) -> Number:
+    """Python's a // b. It is not floor(a / b): 1 / 0.1 rounds up to 10, and 1 // 0.1 is 9."""
+    rest = fmod(a, b)
+    whole = rint(divide(a - rest, b)) - pick(_opposed(rest, b), 1.0, 0.0)
+    return pick(b == 0, divide(a, b), copysign(whole, divide(a, b)))
+
+
+def cbrt(x: Number) -> Number:
+    """The real cube root. 1 / 3 is rounded, so a step of Newton's method corrects the power."""
+    root = copysign(power(abs(x), 1 / 3), x)
+    return pick((x == 0) | (abs(x) == inf), x, root - (root - divide(x, root * root)) / 3)
+
+
+def atanh(x: Number) -> Number:
+    return copysign(log1p(divide(2 * abs(x), 1 - abs(x))) / 2, x)
 
 
 def asin_slope(x: Number) -> Number:

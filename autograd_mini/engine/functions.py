@@ -5,7 +5,7 @@ from math import isfinite
 from operator import mul
 from typing import Any
 
-from . import careful, ops
+from . import careful, floats, ops
 from .value import Value, number_in, record, split
 
 Number = Value | float
@@ -25,6 +25,13 @@ def mean(xs: Iterable[Number]) -> Any:
 def logsumexp(xs: Iterable[Number]) -> Any:
     """log(Σ exp(x)) without overflow, as one node."""
     return careful.logsumexp(*_at_least_one("logsumexp", xs))
+
+
+def logaddexp(a: Number, b: Number) -> Any:
+    """log(exp(a) + exp(b)) without overflow."""
+    if floats.has_axes(a) or floats.has_axes(b):
+        return floats.elementwise(careful.logsumexp, (a, b))
+    return careful.logsumexp(a, b)
 
 
 def softmax(xs: Iterable[Number]) -> list[Any]:

@@ -1,10 +1,11 @@
 """Value as a Python object: how it prints, its rarer methods, and advice on common slips."""
 
+import dis
 import sys
 from collections.abc import Callable
 from typing import Any, Self
 
-from . import careful, graph
+from . import careful, floats, graph
 from .labels import Part
 from .ops import Op
 
@@ -14,6 +15,16 @@ def _method(op: Op) -> Callable[..., Any]:
         return op(self, *others)
 
     return method
+
+
+def _operators(function: Callable[..., Any]) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """The methods for `self % other` and `other % self`, say."""
+
+    def method(a: Any, b: Any) -> Any:
+        is_number = all(isinstance(x, Habits) or floats.is_real(x) for x in (a, b))
+        return function(a, b) if is_number else NotImplemented
+
+    return method, lambda self, other: method(other, self)
 
 
 class Habits:
@@ -32,17 +43,19 @@ class Habits:
     asin, acos, atan, asinh = map(
         _method, [careful.asin, careful.acos, careful.atan, careful.asinh]
     )
-    # NumPy applies np.arcsin and the like to an object by calling the method of that name.
-    arcsin, arccos, arctan, arcsinh, fabs = asin, acos, atan, asinh, __abs__
-    arctan2 = _method(careful.atan2)
+    atanh, erfc = map(_method, [careful.atanh, careful.erfc])
+    log2, log10, floor = map(_method, [careful.log2, careful.log10, careful.floor])
+    lgamma, digamma = map(_method, [careful.lgamma, careful.digamma])
+    __floor__, __ceil__, __trunc__ = floor, careful.ceil, careful.trunc
+    __mod__, __rmod__ = _operators(careful.mod)
+    __floordiv__, __rfloordiv__ = _operators(careful.floor_divide)
+    __divmod__, __rdivmod__ = _operators(lambda a, b: (a // b, a % b))
 
     def leaky_relu(self, leak: Any = 0.01) -> Any:
         return careful.leaky_relu(self, leak)
 
     def __pos__(self) -> Self:
         return self
-
-    conjugate = __pos__
 
     def named(self: Any, label: str) -> Any:
         """Label this Value for pictures, and return it."""
@@ -75,6 +88,12 @@ class Habits:
         )
 
     def __float__(self) -> float:
+        caller = sys._getframe(1)
+        if dis.opname[caller.f_code.co_code[caller.f_lasti]] in ("STORE_SUBSCR", "STORE_SLICE"):
+            raise TypeError(
+                "an array of floats cannot hold a Value. Make it with dtype=object, as in "
+                "np.zeros(n, dtype=object), or with np.zeros_like(v) from an array of Values."
+            )
         raise TypeError(
             "turning a Value into a float would cut it out of the graph. Use ag.exp(v), ag.sin(v) "
             "and so on in place of the math module, or v.data for the bare number."

@@ -1,13 +1,14 @@
 """Every row of the table against mpmath: over the whole range of floats, and to third order."""
 
 import math
+import operator
 import random
 import sys
 from itertools import combinations_with_replacement, cycle, product
 
 import pytest
 from exact import FUNCTIONS, derivative
-from modes import NESTABLE, backward, close, gradients, jvp, nested
+from modes import NESTABLE, backward, close, gradients, jvp, nested, reverse
 
 import autograd_mini as ag
 from autograd_mini import ops
@@ -16,6 +17,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 SAMPLES = 200
 # The values of these rows are other rows' slopes, so their own partials are higher derivatives.
 SLOPE_ROWS = {"asin_slope", "gaussian", "over_length", "over_squares", "over_squares_slope"}
+SLOPE_ROWS |= {"atanh_slope", "digamma", "hurwitz"}
+STAIRCASES = {"floor": math.floor, "rint": round}
+STAIRCASES |= {"floor_divide": operator.floordiv, "mod": operator.mod}
 
 
 def anywhere(generator):
@@ -49,6 +53,11 @@ def operands(name, generator):
         return power_operands(generator)
     if name == "scaled_power":  # its scale is an exponent or a logarithm, and its shift a count
         return [generator.uniform(-9, 9), *power_operands(generator), 1.0]
+    if name in STAIRCASES:  # between two steps; the steps themselves have a test of their own
+        tread = 2 ** generator.uniform(-60, 60) * math.copysign(1, xs[0]) if len(xs) > 1 else 1
+        return [tread * generator.uniform(-1, 1) * 10 ** generator.randint(0, 6), tread][: len(xs)]
+    if name in ("lgamma", "digamma", "hurwitz"):  # so do negative numbers
+        return [float(generator.randint(2, 6)), abs(xs[0])][-len(xs) :]
     if name in ("sum", "mean", "dot"):  # a sum is only as good as its terms allow
         return [min(abs(x), 1e150) * generator.uniform(1, 2) for x in xs]
     if name in ("logsumexp", "exp_difference"):
@@ -81,12 +90,38 @@ def test_values_and_partials_are_within_a_few_ulps(name):
         if name == "clamp":
             point[1:] = sorted(point[1:])
         expected = derivative(exact, point)
-        assert close(op(*point), expected, 8 if name == "over_squares_slope" else 4), point
+        assert close(op(*point), expected, 8 if name in ("over_squares_slope", "hurwitz") else 4), (
+            point
+        )
         if math.isnan(expected) or beyond_the_promise(name, point, expected):
             continue
         slopes = [derivative(exact, point, [index]) for index in range(len(point))]
         for mode in (backward, gradients, jvp):
             assert all(map(close, mode(op, point), slopes, cycle([ulps]))), (mode, point, slopes)
+
+
+@pytest.mark.parametrize("name", STAIRCASES)
+def test_staircases_are_exactly_python_s(name):
+    op, generator = ops.TABLE[name], random.Random(name)
+    points = [[anywhere(generator) for _ in op.partials] for _ in range(2000)]
+    points += product([k / 10 for k in range(-30, 31) if k], repeat=len(op.partials))
+    for point in points:
+        expected = STAIRCASES[name](*point)
+        # Python's own // is not sure of the last digit once the quotient fills a float.
+        assert close(op(*point), expected, 0 if abs(expected) < 2**50 else 1), point
+
+
+def test_gamma_functions_of_negative_numbers():
+    """Each has zeros between the poles, so the error is counted against 4 at least."""
+    generator = random.Random(0)
+    for _ in range(60):
+        x = -generator.uniform(0, generator.choice([1e-9, 3, 40, 700]))
+        for order in range(4):
+            expected = derivative(FUNCTIONS["lgamma"], [x], [0] * order)
+            found = nested(ops.lgamma, [reverse] * order, [0] * order, [x])
+            assert abs(found - expected) <= 16 * math.ulp(max(abs(expected), 4)), (x, order)
+    assert ops.lgamma(-2.0) == ops.lgamma(0.0) == math.inf
+    assert math.isnan(ops.digamma(-2.0))
 
 
 ANY = [0.0, 1e-100, -1e-9, 0.3, -2.0]
@@ -102,6 +137,10 @@ AWKWARD = {
     **dict.fromkeys(["divide", "atan2", "hypot"], PAIRS),
     "log1p": [*ANY[:4], 1e-15 - 1, 1e100],
     "erf": [*ANY, 6.0, -26.0],
+    "erfc": [*ANY, -6.0, 26.0],
+    "atanh": [*ANY[:4], 1 - 1e-15, 1e-9 - 1],
+    **dict.fromkeys(["log2", "log10", "cbrt"], [1e-70, 3.0, 1e70]),
+    **dict.fromkeys(["lgamma", "digamma"], [1e-70, 1.0, 1.4616321449683622, 2.0, 30.0, 1e70]),
     "power": [(3.0, 2.0), (3.0, 0.0), (3.0, 1.0), (1.0, 2.5), (1e-70, 2.0), (2.0, 1e-20)]
     + [(1 + 1e-9, 3.0), (1e70, -0.5), (7.0, 1 + 1e-9), (1 + 1e-9, 1e9)],
     "logsumexp": [(0.0, 40.0), (700.0, 0.0), (1.0, 1.0, 1.0), (-1e6, -1e6 - 30, -1e6 - 50)],

@@ -21,7 +21,8 @@ OPERATORS = {
     operator.truediv: ops.divide,
     operator.pow: ops.power,
 }
-METHODS = [name for name in ops.TABLE if name in ag.__all__ and hasattr(Value, name)]
+FIXED_ROWS = [name for name, op in ops.TABLE.items() if isinstance(op.partials, tuple)]
+METHODS = [name for name in FIXED_ROWS if name in ag.__all__ and hasattr(Value, name)]
 quiet = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 

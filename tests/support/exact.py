@@ -15,6 +15,19 @@ FUNCTIONS = {
     **{name: getattr(mp, name) for name in ["exp", "expm1", "log", "log1p", "sqrt", "erf", "sign"]},
     **{name: getattr(mp, name) for name in ["sin", "cos", "tan", "asin", "acos", "atan", "atan2"]},
     **{name: getattr(mp, name) for name in ["sinh", "cosh", "tanh", "asinh", "hypot"]},
+    **{name: getattr(mp, name) for name in ["atanh", "floor", "log10"]},
+    "log2": lambda x: mp.log(x, 2),
+    "cbrt": lambda x: mp.sign(x) * mp.cbrt(abs(x)),
+    "erfc": lambda x: mp.erfc(max(min(x, mpf(1e5)), mpf(-1e5))),  # mpmath's overflows further out
+    "lgamma": lambda x: mp.loggamma(x).real,
+    "digamma": mp.digamma,
+    "rint": mp.nint,
+    "mod": operator.mod,
+    "floor_divide": lambda a, b: mp.floor(a / b),
+    "atanh_slope": lambda x: 1 / (1 - x * x),
+    "hurwitz": lambda s, x: (
+        (-1) ** int(mp.nint(s)) * mp.psi(mp.nint(s) - 1, x) / mp.gamma(mp.nint(s))
+    ),
     "add": operator.add,
     "subtract": operator.sub,
     "multiply": operator.mul,

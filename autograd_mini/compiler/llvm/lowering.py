@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from functools import reduce
 from typing import Any
 
-from ...engine import careful, floats, formulas, ops
+from ...engine import careful, formulas, ops
 from ...engine.ops import Op
 from ..program import ALL, ANY, OWN_ROWS, RELATIONS, Program
 from .ir import REAL, TRUTH, Function, Register, subroutine
@@ -87,7 +87,7 @@ def lower(op: Op, *operands: Register) -> Any:
 
 def _from_library(op: Op) -> bool:
     """Whether the row is a function of `math`, which the C library has under the same name."""
-    is_builtin = op.value is getattr(math, op.name, None) or op.value is floats.sinh
+    is_builtin = hasattr(math, op.name) and op.value.__module__ != formulas.__name__
     return is_builtin and op not in _OWN_INSTRUCTIONS
 
 
@@ -116,6 +116,7 @@ def _library(name: str, *arguments: Register) -> Register:
 
 
 def _power(a: Register, b: Register) -> Register:
+    b = a.constant(b)
     if b.literal in (3, 4, -1, -2):
         return reduce(operator.mul, [a if b.literal > 0 else 1 / a] * int(abs(b.literal)))
     if b.literal in (0.5, -0.5):

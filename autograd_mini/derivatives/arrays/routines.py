@@ -1,0 +1,305 @@
+"""NumPy's functions that choose, sort or make arrays, where its own code would need floats."""
+
+import math
+import sys
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ...engine import careful, ops
+from ...engine.careful import select
+from ...engine.functions import dot
+from ...engine.value import Value
+from .array import FUNCTIONS, Function, along, each, filled, plain, replaces, wrap
+from .ufuncs import fixed, is_finite
+
+
+def _maker(function: Function) -> Function:
+    """np.array(..., like=v) and the like, which give an array with room for Values."""
+
+    def make(*args: Any, **kwargs: Any) -> Any:
+        kwargs.pop("dtype", None)
+        made = function(*args, **kwargs)
+        return wrap(made if made.dtype == object else made.astype(float).astype(object))
+
+    return make
+
+
+_MAKERS = "array asarray asanyarray empty eye full identity ones zeros"
+FUNCTIONS |= {getattr(np, name): _maker(getattr(np, name)) for name in _MAKERS.split()}
+
+
+@replaces(np.full_like)
+def _full_like(a: Any, fill_value: Any, dtype: Any = None, shape: Any = None, **_: Any) -> Any:
+    shape = np.shape(a) if shape is None else shape
+    dtype = np.dtype(dtype or getattr(a, "dtype", float))
+    if dtype.kind in "Of":
+        return wrap(np.full(shape, plain(np.multiply(1.0, fill_value)), object))
+    return np.full(shape, fill_value, dtype)
+
+
+for _function, _fill in [(np.zeros_like, 0.0), (np.empty_like, 0.0), (np.ones_like, 1.0)]:
+    FUNCTIONS[_function] = lambda a, *args, fill=_fill, **more: _full_like(a, fill, *args, **more)
+
+
+@replaces(np.where)
+def _where(condition: Any, *sides: Any) -> Any:
+    if not sides:
+        return np.nonzero(np.asarray(np.not_equal(condition, 0)))
+    return each(lambda test, a, b: select(test != 0, a, b), condition, *sides)
+
+
+@replaces(np.select)
+def _select(condlist: Any, choicelist: Any, default: Any = 0.0) -> Any:
+    for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
+        default = _where(condition, choice, default)
+    return default
+
+
+@replaces(np.clip)
+def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
+    low = next(bound for bound in (a_min, min, -math.inf) if bound is not None)
+    high = next(bound for bound in (a_max, max, math.inf) if bound is not None)
+    return each(lambda x, lo, hi: careful.clamp(x, select(lo > hi, hi, lo), hi), a, low, high)
+
+
+@replaces(np.nan_to_num)
+def _nan_to_num(
+    x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
+) -> Any:
+    high = sys.float_info.max if posinf is None else posinf
+    low = -sys.float_info.max if neginf is None else neginf
+    result = _select([np.isnan(x), x == math.inf, x == -math.inf], [nan, high, low], x)
+    if not copy and np.ndim(x):
+        x[...] = result
+    return result
+
+
+@replaces(np.round, np.around)
+def _round(a: Any, decimals: int = 0) -> Any:
+    scale = 10.0 ** abs(decimals)
+    return np.rint(a * scale) / scale if decimals > 0 else np.rint(a / scale) * scale
+
+
+@replaces(np.isclose)
+def _isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Any:
+    def rule(x: Any, y: Any) -> Any:
+        target = select(is_finite(y), y, math.nan)
+        near = abs(x - target) <= atol + rtol * abs(target)
+        return near | (x == y) | ((x != x) & (y != y) & bool(equal_nan))
+
+    result = each(rule, a, b)
+    return np.bool_(result) if type(result) is bool else result
+
+
+@replaces(np.sinc)
+def _sinc(x: Any) -> Any:
+    def rule(x: Any) -> Any:
+        # Near 0, the derivatives of sin(t) / t cancel, and those of its series do not.
+        small, series = abs(x) < 0.25, 1.0
+        t, near = math.pi * select(small, 1.0, x), math.pi * select(small, x, 0.0)
+        for k in range(24, 0, -2):
+            series = 1 - series * near * near / (k * (k + 1))
+        return select(small, series, ops.sin(t) / t)
+
+    return each(rule, x)
+
+
+FUNCTIONS |= {
+    np.allclose: lambda *args, **kwargs: bool(np.all(_isclose(*args, **kwargs))),
+    np.count_nonzero: lambda a, *args, **kwargs: np.sum(np.not_equal(a, 0), *args, **kwargs),
+    np.fix: np.trunc,
+    np.real: lambda x: x,
+    np.real_if_close: lambda x, tol=100: x,
+    np.imag: np.zeros_like,
+    np.angle: lambda x, deg=False: np.arctan2(0.0, x) * (180 / math.pi if deg else 1.0),
+    np.isposinf: lambda x: np.equal(x, math.inf),
+    np.isneginf: lambda x: np.equal(x, -math.inf),
+}
+
+
+def _before(a: Any, b: Any) -> Any:
+    """Whether a sorts before b. NaN comes last."""
+    return (a < b) | ((b != b) & (a == a))
+
+
+def _order(xs: list[Any]) -> list[int]:
+    numbers = [x._data if isinstance(x, Value) else x for x in xs]
+    return np.argsort(numbers, kind="stable").tolist()  # type: ignore[no-any-return]
+
+
+def _comparators(size: int) -> Iterator[tuple[int, int]]:
+    """Batcher's odd-even merge sort: pairs to put in order, which do not depend on the numbers."""
+    for run in [1 << level for level in range((size - 1).bit_length())]:
+        for gap in [run >> level for level in range(run.bit_length())]:
+            for start in range(gap % run, size - gap, 2 * gap):
+                for i in range(start, min(start + gap, size - gap)):
+                    if i // (2 * run) == (i + gap) // (2 * run):
+                        yield i, i + gap
+
+
+def ordered(xs: list[Any]) -> list[Any]:
+    """The list in order. Entries that tie share their gradients evenly."""
+    if all(type(x == x) is bool for x in xs):
+        ys = [xs[i] for i in _order(xs)]
+    else:  # the compiler is tracing
+        ys = list(xs)
+        for i, j in _comparators(len(ys)):
+            swap = _before(ys[j], ys[i])
+            ys[i], ys[j] = select(swap, ys[j], ys[i]), select(swap, ys[i], ys[j])
+    ties = [(a == b) & is_finite(a) for a, b in pairwise(ys)]
+    if all(tie is False for tie in ties) or all(hasattr(y, "__index__") for y in ys):
+        return ys
+    # Each y moves from its level by 0. Add those moves up over each run of ties, and share them.
+    numbers = [select(is_finite(y), y, 0.0) for y in ys]
+    levels = list(map(fixed, numbers))
+    moves, counts = [y - level for y, level in zip(numbers, levels, strict=True)], [1.0] * len(ys)
+    for i, tie in enumerate(ties):
+        moves[i + 1] += select(tie, moves[i], 0.0)
+        counts[i + 1] += select(tie, counts[i], 0.0)
+    shares = [move / count for move, count in zip(moves, counts, strict=True)]
+    for i, tie in reversed(list(enumerate(ties))):
+        shares[i] = select(tie, shares[i + 1], shares[i])
+    return [select(is_finite(y), a + b, y) for y, a, b in zip(ys, levels, shares, strict=True)]
+
+
+def rowwise(function: Function, a: Any, axis: Any) -> Any:
+    """Apply a function from list to list along one axis."""
+    array, axis = (plain(a).ravel(), 0) if axis is None else (plain(a), axis)
+    moved = np.moveaxis(array, axis, -1)
+    rows = moved.reshape(math.prod(moved.shape[:-1]), moved.shape[-1]).tolist()
+    result = filled([x for row in rows for x in function(row)], moved.shape)
+    return wrap(np.moveaxis(plain(result), -1, axis))
+
+
+@replaces(np.sort)
+def _sort(a: Any, axis: Any = -1, kind: Any = None, stable: Any = None) -> Any:
+    return rowwise(ordered, a, axis)
+
+
+@replaces(np.argsort)
+def _argsort(a: Any, axis: Any = -1, kind: Any = None, stable: Any = None) -> Any:
+    def positions(xs: list[Any]) -> list[int]:
+        order = _order(xs)
+        for i, j in pairwise(order):  # compiled code holds while this order does
+            bool(_before(xs[i], xs[j]) if i > j else _before(xs[j], xs[i]))
+        return order
+
+    return plain(rowwise(positions, a, axis)).astype(int)
+
+
+FUNCTIONS[np.partition] = lambda a, kth, axis=-1, kind=None: _sort(a, axis)
+FUNCTIONS[np.argpartition] = lambda a, kth, axis=-1, kind=None: _argsort(a, axis)
+
+
+def _position(beats: Function) -> Function:
+    def fold(xs: list[Any]) -> Any:
+        if not xs:
+            raise ValueError("an empty array has no largest or smallest entry")
+        best, place = xs[0], 0
+        for index, x in enumerate(xs[1:], 1):
+            wins = beats(x, best) | ((x != x) & (best == best))
+            best, place = select(wins, x, best), place + wins * (index - place)
+        return place
+
+    return lambda a, axis=None, keepdims=False: _counts(along(fold, a, axis, keepdims))
+
+
+FUNCTIONS |= {np.argmax: _position(lambda x, y: x > y), np.argmin: _position(lambda x, y: x < y)}
+
+
+def _counts(result: Any) -> Any:
+    """Ints as a real int array, unless they are traced."""
+    return plain(result).astype(int) if isinstance(result, np.ndarray) else result
+
+
+@replaces(np.searchsorted)
+def _searchsorted(a: Any, v: Any, side: str = "left") -> Any:
+    edges = plain(a).tolist()
+    if side == "left":
+        return _counts(each(lambda x: sum(_before(edge, x) for edge in edges), v))
+    return _counts(each(lambda x: len(edges) - sum(_before(x, edge) for edge in edges), v))
+
+
+@replaces(np.digitize)
+def _digitize(x: Any, bins: Any, right: bool = False) -> Any:
+    if bins[0] > bins[-1]:
+        return len(bins) - _digitize(x, bins[::-1], right)
+    return _searchsorted(bins, x, "left" if right else "right")
+
+
+@replaces(np.interp)
+def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
+    np.interp(0.0, np.zeros(np.shape(xp)), np.zeros(np.shape(fp)))  # NumPy's errors
+    knots, heights = plain(xp).tolist(), plain(fp).tolist()
+    pieces = [
+        (a, low, (high - low) / select(a == b, 1.0, b - a))
+        for (a, b), (low, high) in zip(pairwise(knots), pairwise(heights), strict=True)
+    ]
+    pieces.append((knots[-1], heights[-1], 0.0))
+
+    def rule(x: Any) -> Any:
+        piece = pieces[0]
+        for other in pieces[1:]:
+            if (reached := x >= other[0]) is not False:
+                piece = tuple([select(reached, a, b) for a, b in zip(other, piece, strict=True)])
+        below, above = x < knots[0], x > knots[-1]
+        inside = piece[1] + piece[2] * (select(below | above, piece[0], x) - piece[0])
+        inside = select(above, heights[-1] if right is None else right, inside)
+        return select(below, heights[0] if left is None else left, inside)
+
+    return each(rule, x)
+
+
+@replaces(np.linspace)
+def _linspace(
+    start: Any,
+    stop: Any,
+    num: Any = 50,
+    endpoint: bool = True,
+    retstep: bool = False,
+    axis: int = 0,
+) -> Any:
+    shares, step = np.linspace(0.0, 1.0, int(num), endpoint, retstep=True)
+    shares = shares.reshape(-1, *[1] * max(np.ndim(start), np.ndim(stop)))
+    points = np.moveaxis((1 - shares) * start + shares * stop, 0, axis)
+    return (points, step * np.subtract(stop, start)) if retstep else points
+
+
+@replaces(np.bincount)
+def _bincount(x: Any, weights: Any = None, minlength: int = 0) -> Any:
+    counts = np.bincount(np.asarray(x), minlength=minlength)
+    if weights is None:
+        return counts
+    totals = wrap(np.full(len(counts), 0.0, object))
+    np.add.at(totals, np.asarray(x), weights)
+    return totals
+
+
+@replaces(np.gradient)
+def _gradient(f: Any, *spacings: Any, axis: Any = None, edge_order: Any = 1) -> Any:
+    axes = range(np.ndim(f)) if axis is None else np.atleast_1d(axis).tolist()
+    spacings = spacings * len(axes) if len(spacings) == 1 else spacings or (1.0,) * len(axes)
+
+    def differences(xs: list[Any], spacing: Any) -> list[Any]:
+        # Each result weighs three neighbours, so NumPy's answers for three combs give its weights.
+        if np.ndim(spacing) == 0:
+            spacing, unit = 1.0, spacing
+        else:
+            spacing, unit = np.asarray(spacing, float), 1.0
+        combs = np.arange(len(xs))[:, None] % 3 == np.arange(3)
+        weights = np.gradient(combs * 1.0, spacing, axis=0, edge_order=edge_order).tolist()
+        found = []
+        for i, row in enumerate(weights):
+            start = max(0, min(i - 1, len(xs) - 3))
+            near = [j for j in range(start, min(start + 3, len(xs))) if row[j % 3]]
+            found.append(dot([row[j % 3] for j in near], [xs[j] for j in near]) / unit)
+        return found
+
+    results = [
+        rowwise(lambda xs, spacing=spacing: differences(xs, spacing), f, one)
+        for one, spacing in zip(axes, spacings, strict=True)
+    ]
+    return results[0] if len(results) == 1 else tuple(results)
