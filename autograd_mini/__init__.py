@@ -8,6 +8,7 @@ from .derivatives.symbolic import gradients
 from .engine import copying as copying  # teaches pickle and deepcopy about graphs
 from .engine import graph as graph
 from .engine.functions import clamp, dot, leaky_relu, logsumexp, mean, softmax, sum, where
+from .engine.lookup import take
 from .engine.value import Value
 from .ops import (
     acos,
@@ -50,7 +51,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Value", "gradients", "gradcheck", "primitive", "jit", "draw", "explain", "nn", "optim",
     "grad", "hessian", "jacobian", "jvp", "value_and_grad", "vmap", "formula", "watch",
-    "check_engine",
+    "take", "check_engine",
     "acos", "asin", "asinh", "atan", "atan2", "clamp", "cos", "cosh", "dot", "erf", "exp", "expm1",
     "hypot", "leaky_relu", "log", "log1p", "logsumexp", "maximum", "mean", "minimum", "relu",
     "sigmoid", "sin", "sinh", "softmax", "softplus", "sqrt", "step", "sum", "tan", "tanh", "where",

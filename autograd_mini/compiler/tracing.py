@@ -46,6 +46,13 @@ class _Observer:
         self.guards.append((UNEQUAL if value._data != 0 else EQUAL)(value, 0.0))
         self.times.append(next(clock))
 
+    def choose(self, op: Any, tests: Sequence[Any], items: Sequence[Any]) -> Any:
+        return op(*tests, *items)
+
+    def fixed(self, value: Value, number: int) -> int:
+        bool(value == number)
+        return number
+
     def detach(self, value: Value) -> Any:
         return DETACH(value)
 
