@@ -11,6 +11,7 @@ from ..engine import floats
 from ..engine.floats import quietly
 from ..engine.value import Value, number_in
 from . import trees
+from .primitives import FloatsOnly
 from .transforms import jacobian
 
 Flat = Callable[[list[Any]], list[Any]]  # from a list of numbers or Values to another
@@ -21,7 +22,8 @@ def gradcheck(f: Callable[..., Any], *args: Any, order: int = 2, tolerance: floa
     """Compare f's derivatives at `args`, up to `order`, with finite differences.
 
     Returns True, or raises an AssertionError that names the arguments and the two numbers.
-    `tolerance` is relative, and comes on top of the differences' own uncertainty.
+    `tolerance` is relative, and comes on top of the differences' own uncertainty. Where a
+    primitive's partial takes only floats, the check stops at the last order that it gives.
 
     >>> gradcheck(lambda x, y: x.tanh() * y, 0.5, 2.0)
     True
@@ -48,7 +50,12 @@ def gradcheck(f: Callable[..., Any], *args: Any, order: int = 2, tolerance: floa
         derivative = _flat(jacobian(function))
         by = "and then by" if level else "by"
         outputs = [f"{output} {by} {name}" for output in outputs for name in names]
-        slopes = [number_in(slope) for slope in derivative(point)]
+        try:
+            slopes = [number_in(slope) for slope in derivative(point)]
+        except FloatsOnly:
+            if not level:
+                raise
+            break
         faults = [
             f"  {outputs[row * len(point) + column]}: the rules give {slope!r}, "
             f"finite differences give {estimate:.12g} (at {name} = {point[column]!r})"

@@ -8,6 +8,7 @@ from itertools import product
 
 import pytest
 from modes import MODES, NESTABLE, nested
+from scipy import special
 
 import autograd_mini as ag
 from autograd_mini import Value, ops
@@ -77,8 +78,40 @@ def test_misuse_of_primitive_is_explained():
         ag.primitive("f", math.sin, lambda y, x: None)(weight).backward()
     with pytest.raises(TypeError, match="Pass that Value in as an operand"):
         ag.primitive("f", lambda x: weight * x, exp2_slope)(1.0)
-    with pytest.raises(TypeError, match=r"ag\.sin"):
-        ag.hessian(ag.primitive("f", math.sin, lambda y, x: math.cos(x)))(1.0)
+
+
+@pytest.mark.parametrize("wrong", [lambda x: x, lambda y, a, b: a, math.cos, ag.cos, special.j1])
+def test_a_partial_with_the_wrong_number_of_parameters_is_refused_at_once(wrong):
+    with pytest.raises(TypeError, match="partial 1 of f must take .* lambda y, x: "):
+        ag.primitive("f", math.sin, wrong)
+
+
+def test_a_missing_partial_is_refused_at_once():
+    with pytest.raises(TypeError, match=r"1 partial\(s\), one per operand"):
+        ag.primitive("f", math.atan2, lambda y, a, b: b)
+
+
+@pytest.mark.parametrize(
+    ("value", "slope"),
+    [(math.sin, math.cos), (lambda x: special.airy(x)[0], lambda x: special.airy(x)[1])],
+)
+def test_a_partial_that_takes_only_floats_gives_the_first_order(value, slope):
+    f, weight = ag.primitive("mine", value, lambda y, x: slope(x)), Value(1.0)
+    assert [mode(f, [0.5]) for mode in MODES] == [[slope(0.5)]] * len(MODES)
+    assert ag.gradcheck(f, 0.5) and ag.gradcheck(lambda x: weight * f(x), 0.5, order=3)
+    with pytest.raises(AssertionError, match="1 of 1 derivatives"):
+        ag.gradcheck(ag.primitive("mine", value, lambda y, x: 1.001 * slope(x)), 0.5)
+    for more in (ag.hessian(f), ag.jit(ag.grad(f))):
+        with pytest.raises(TypeError, match=r"a partial of mine takes only floats.*ag\.sin"):
+            more(0.5)
+
+
+def test_a_partial_that_fails_is_not_mistaken_for_one_that_takes_only_floats():
+    with pytest.raises(TypeError, match="has no len"):
+        ag.hessian(ag.primitive("f", math.sin, lambda y, x: len(x)))(1.0)
+    root = ag.primitive("root", abs, lambda y, x: 0.5 / math.sqrt(x))
+    with pytest.warns(RuntimeWarning, match="a partial of root"):
+        assert math.isnan(ag.grad(root)(-1.0))
 
 
 @pytest.mark.parametrize(
