@@ -233,7 +233,7 @@ def _scalars(tree: Any, name: str) -> tuple[list[Any], trees.Structure]:
             if not floats.is_real(leaf):
                 raise TypeError(
                     f"{trees.paths(structure, name)[index]} must be a real number or a Value (or "
-                    f"a list, tuple, dict or array of them), got {type(leaf).__name__}"
+                    f"a list, dict, dataclass or array of them), got {type(leaf).__name__}"
                 )
             leaves[index] = floats.to_float(leaf)
     return leaves, structure
@@ -249,10 +249,20 @@ def _aligned(primal: Any, tangent: Any, name: str) -> Any:
         )
     if keys is None:
         return tangent
+    primal, tangent = _parts(primal), _parts(tangent)
     return [_aligned(primal[key], tangent[key], f"{name}[{key!r}]") for key in keys]
 
 
+def _parts(tree: Any) -> Any:
+    """A dataclass or a table as a dict, whose parts are matched by name."""
+    if trees.is_table(tree):
+        labels = tree.index if tree.index.is_unique else enumerate(tree.index)
+        return dict(zip(labels, trees.unstack(tree), strict=True))
+    return tree if isinstance(tree, tuple) else trees.fields(tree) or tree
+
+
 def _keys(tree: Any) -> Any:
+    tree = _parts(tree)
     if isinstance(tree, (list, tuple)) or (floats.is_array(tree) and tree.ndim):
         return range(len(tree))
     return tree.keys() if isinstance(tree, dict) else None
@@ -261,5 +271,5 @@ def _keys(tree: Any) -> Any:
 def _describe(tree: Any) -> str:
     if (keys := _keys(tree)) is None:
         return "one number"
-    size = f"keys {list(keys)}" if isinstance(tree, dict) else f"length {len(keys)}"
+    size = f"keys {list(keys)}" if type(keys) is not range else f"length {len(keys)}"
     return f"{'an array' if floats.is_array(tree) else 'a ' + type(tree).__name__} with {size}"
