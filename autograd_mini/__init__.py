@@ -7,23 +7,41 @@ from . import ops as ops
 from .derivatives.symbolic import gradients
 from .engine import copying as copying  # teaches pickle and deepcopy about graphs
 from .engine import graph as graph
-from .engine.functions import clamp, dot, leaky_relu, logsumexp, mean, softmax, sum, where
+from .engine.functions import (
+    clamp,
+    dot,
+    leaky_relu,
+    logaddexp,
+    logsumexp,
+    mean,
+    softmax,
+    sum,
+    where,
+)
 from .engine.lookup import take
 from .engine.value import Value
 from .ops import (
     acos,
+    acosh,
     asin,
     asinh,
     atan,
     atan2,
+    atanh,
     cos,
     cosh,
+    digamma,
     erf,
+    erfc,
     exp,
     expm1,
+    floor,
     hypot,
+    lgamma,
     log,
     log1p,
+    log2,
+    log10,
     maximum,
     minimum,
     relu,
@@ -52,9 +70,10 @@ __all__ = [
     "Value", "gradients", "gradcheck", "primitive", "jit", "draw", "explain", "nn", "optim",
     "grad", "hessian", "jacobian", "jvp", "value_and_grad", "vmap", "formula", "watch",
     "take", "check_engine",
-    "acos", "asin", "asinh", "atan", "atan2", "clamp", "cos", "cosh", "dot", "erf", "exp", "expm1",
-    "hypot", "leaky_relu", "log", "log1p", "logsumexp", "maximum", "mean", "minimum", "relu",
-    "sigmoid", "sin", "sinh", "softmax", "softplus", "sqrt", "step", "sum", "tan", "tanh", "where",
+    "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "clamp", "cos", "cosh", "digamma",
+    "dot", "erf", "erfc", "exp", "expm1", "floor", "hypot", "leaky_relu", "lgamma", "log", "log10",
+    "log1p", "log2", "logaddexp", "logsumexp", "maximum", "mean", "minimum", "relu", "sigmoid",
+    "sin", "sinh", "softmax", "softplus", "sqrt", "step", "sum", "tan", "tanh", "where",
 ]  # fmt: skip
 
 # The layers above the engine load on first use, which keeps the import quick.

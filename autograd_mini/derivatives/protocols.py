@@ -32,7 +32,7 @@ def _array_method(name: str) -> Callable[..., Any]:
     return method
 
 
-_TRIGONOMETRY = "sin cos tan sinh tanh"
+_TRIGONOMETRY = "sin cos tan sinh cosh tanh"
 _UFUNCS = "arctan2 cbrt conjugate deg2rad degrees exp2 fabs fmod rad2deg radians rint"
 _METHODS = "astype clip flatten max mean min ravel reshape squeeze sum"
 _ATTRIBUTES = {

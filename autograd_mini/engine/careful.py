@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from . import floats, formulas, gamma
-from .ops import TABLE, Op, divide, exp, log, sigmoid, sum
+from .ops import TABLE, Op, divide, exp, log, sigmoid, sqrt, sum
 
 
 def select(condition: Any, a: Any, b: Any) -> Any:
@@ -103,6 +103,7 @@ atan: Op = Op("atan", math.atan, (lambda y, x: over_squares(1.0, x),))
 sinh: Op = Op("sinh", floats.sinh, (lambda y, x: cosh(x),))
 cosh: Op = Op("cosh", math.cosh, (lambda y, x: sinh(x),))
 asinh: Op = Op("asinh", math.asinh, (lambda y, x: over_length(1.0, x),))
+acosh: Op = Op("acosh", math.acosh, (lambda y, x: divide(1.0, sqrt(x - 1) * sqrt(x + 1)),))
 atanh: Op = Op("atanh", formulas.atanh, (lambda y, x: atanh_slope(x),))
 erf: Op = Op("erf", math.erf, (lambda y, x: 2 / math.sqrt(math.pi) * gaussian(x),))
 erfc: Op = Op("erfc", math.erfc, (lambda y, x: -2 / math.sqrt(math.pi) * gaussian(x),))

@@ -43,7 +43,7 @@ class Habits:
     asin, acos, atan, asinh = map(
         _method, [careful.asin, careful.acos, careful.atan, careful.asinh]
     )
-    atanh, erfc = map(_method, [careful.atanh, careful.erfc])
+    acosh, atanh, erfc = map(_method, [careful.acosh, careful.atanh, careful.erfc])
     log2, log10, floor = map(_method, [careful.log2, careful.log10, careful.floor])
     lgamma, digamma = map(_method, [careful.lgamma, careful.digamma])
     __floor__, __ceil__, __trunc__ = floor, careful.ceil, careful.trunc

@@ -15,7 +15,7 @@ FUNCTIONS = {
     **{name: getattr(mp, name) for name in ["exp", "expm1", "log", "log1p", "sqrt", "erf", "sign"]},
     **{name: getattr(mp, name) for name in ["sin", "cos", "tan", "asin", "acos", "atan", "atan2"]},
     **{name: getattr(mp, name) for name in ["sinh", "cosh", "tanh", "asinh", "hypot"]},
-    **{name: getattr(mp, name) for name in ["atanh", "floor", "log10"]},
+    **{name: getattr(mp, name) for name in ["acosh", "atanh", "floor", "log10"]},
     "log2": lambda x: mp.log(x, 2),
     "cbrt": lambda x: mp.sign(x) * mp.cbrt(abs(x)),
     "erfc": lambda x: mp.erfc(max(min(x, mpf(1e5)), mpf(-1e5))),  # mpmath's overflows further out

@@ -44,7 +44,7 @@ def test_the_picture_is_the_formula_as_written():
 @pytest.mark.parametrize("op", ops.TABLE.values(), ids=repr)
 def test_every_operation_is_one_box_with_its_slopes(op):
     arity = len(op.partials) if isinstance(op.partials, tuple) else 3 if op.chooses else 4
-    xs = [Value(0.5 + index / 8, f"x{index}") for index in range(arity)]
+    xs = [Value(0.5 + index / 8 + (op is ops.acosh), f"x{index}") for index in range(arity)]
     y = op(*xs).named("y")
     y.backward()
     dot = ag.draw(y).dot

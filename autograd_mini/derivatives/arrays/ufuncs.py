@@ -117,7 +117,7 @@ def _just_one(a: Any, b: Any) -> Any:
 
 _SAME_NAME = "exp expm1 log log1p log2 log10 sqrt cbrt sin cos tan sinh cosh tanh hypot sign floor "
 _SAME_NAME += "maximum minimum erf erfc softplus"
-_ARCS = "sin cos tan tan2 sinh tanh"
+_ARCS = "sin cos tan tan2 sinh cosh tanh"
 _divide, _power = _operator(operator.truediv, ops.divide), _operator(operator.pow, careful.power)
 _remainder = _operator(operator.mod, careful.mod)
 _floor_divide = _operator(operator.floordiv, careful.floor_divide)
