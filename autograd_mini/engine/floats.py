@@ -87,14 +87,14 @@ def quietly() -> Iterator[None]:
         _quiet.reset(token)
 
 
-def warn(message: str) -> None:
+def warn(message: str, category: type[Warning] = RuntimeWarning) -> None:
     """Issue a RuntimeWarning against the user's line, however deep in the package we are."""
     if _quiet.get():
         return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("autograd_mini."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, RuntimeWarning, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)
 
 
 def divide(a: float, b: float) -> float:

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from random import Random
+from random import Random, getrandbits
 from typing import Any
 
+from ..console import printable
 from ..engine.arguments import finite, is_sequence, whole
 from ..engine.functions import dots
 from ..engine.labels import Part
 from ..engine.ops import Op
 from ..engine.value import Value, record
 from .activations import Activation, name_of, resolve, suitable_start
+from .columns import entries
 from .initialisers import Initialiser, constant, he, uniform, xavier
 from .module import Module, label_parameter
 
@@ -88,7 +90,7 @@ class Layer(Module):
         if len(rows) == len(self.neurons):
             outputs = _fire(self.neurons, rows, inputs)
         else:  # a user's own unit has a forward pass of its own
-            inputs = list(inputs) if is_sequence(inputs) else inputs
+            inputs = entries(inputs) if is_sequence(inputs) else inputs
             outputs = [neuron(inputs) for neuron in self.neurons]
         return outputs[0] if len(outputs) == 1 else outputs
 
@@ -106,7 +108,7 @@ class Layer(Module):
         units = [neuron for neuron in self.neurons if isinstance(neuron, Neuron)]
         inputs = "/".join(dict.fromkeys(str(len(unit.w)) for unit in units))
         kinds = "/".join(dict.fromkeys(name_of(unit.activation) for unit in units))
-        return f"{type(self).__name__}({inputs} → {len(self.neurons)}, {kinds})"
+        return printable(f"{type(self).__name__}({inputs} → {len(self.neurons)}, {kinds})")
 
 
 class MLP(Module):
@@ -158,7 +160,7 @@ class MLP(Module):
 
 def _fire(neurons: Sequence[Neuron], rows: list[tuple[Value, ...]], inputs: Any) -> list[Value]:
     """Each neuron's output, given its row of weights. A bias is the weight from a constant 1."""
-    xs = (*inputs, 1.0) if type(inputs) in (list, tuple) or is_sequence(inputs) else (inputs, 1.0)
+    xs = (*(inputs if type(inputs) is list else entries(inputs)), 1.0)
     if len(xs) != len(rows[0]):
         raise ValueError(
             f"unit {neurons[0]._output_label} takes {len(rows[0]) - 1} input(s), got {len(xs) - 1}"
@@ -183,4 +185,4 @@ def _fire(neurons: Sequence[Neuron], rows: list[tuple[Value, ...]], inputs: Any)
 def _generator(seed: Seed) -> Random:
     if isinstance(seed, Random):
         return seed
-    return Random(None if seed is None else whole("seed", seed, least=0))
+    return Random(getrandbits(64) if seed is None else whole("seed", seed, least=0))

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import is_dataclass
 from itertools import product
-from types import SimpleNamespace
+from types import FunctionType, SimpleNamespace
 from typing import Any, ClassVar
 
 from ..engine import arguments
@@ -16,6 +16,8 @@ from ..engine.graph import UNREACHED
 from ..engine.labels import Part
 from ..engine.ops import Op
 from ..engine.value import Value
+from .columns import Names, in_order
+from .parameters import Parameters
 
 
 class Module:
@@ -27,6 +29,11 @@ class Module:
 
     predict: ClassVar[Callable[..., list[Any]]]  # reads tables and compiles, so is in training/
 
+    # What `fit` remembers: the columns of the frames that it was given, and its own optimiser.
+    column_names: Names = None
+    target_names: Names = None
+    _default_optimizer: Any = None
+
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if build := vars(cls).get("__init__"):
@@ -37,6 +44,8 @@ class Module:
                 self.relabel()
 
             cls.__init__ = build_and_label  # type: ignore[method-assign, assignment]
+        if isinstance(call := vars(cls).get("__call__"), FunctionType):
+            cls.__call__ = _matching_columns(call)  # type: ignore[method-assign]
 
     def __post_init__(self) -> None:  # a dataclass writes its own __init__, which calls this
         self.relabel()
@@ -45,11 +54,13 @@ class Module:
         raise NotImplementedError(f"{type(self).__name__} needs a forward(self, inputs) method")
 
     def __call__(self, *inputs: Any, **options: Any) -> Any:
+        if self.column_names and inputs:
+            inputs = (in_order(inputs[0], self.column_names), *inputs[1:])
         return self.forward(*inputs, **options)
 
     def parameters(self) -> list[Value]:
         """Every weight, once, in the order of the attributes that hold them."""
-        return [item for _, _, item in _find(self, set(), deep=True)]
+        return Parameters([item for _, _, item in _find(self, set(), deep=True)], self)
 
     def named_parameters(self) -> list[tuple[str, Value]]:
         """Each weight with the Python that reaches it, such as "layers[0].neurons[1].w[2]"."""
@@ -73,6 +84,7 @@ class Module:
         numbers = [arguments.number(weights[name], name) for name in parameters]
         for parameter, number in zip(parameters.values(), numbers, strict=True):
             parameter.data = number
+        vars(self).pop("_default_optimizer", None)  # its momentum was for the old weights
 
     def relabel(self) -> None:
         """Label the parts for pictures. Construction does this; call it after adding more."""
@@ -98,6 +110,17 @@ class Module:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({len(self.parameters())} parameters)"
+
+
+def _matching_columns(call: Callable[..., Any]) -> Any:
+    """For a subclass that defines `__call__` itself, as in micrograd."""
+
+    @functools.wraps(call)
+    def matched(self: Module, *inputs: Any, **options: Any) -> Any:
+        first = [in_order(row, self.column_names) for row in inputs[:1]]
+        return call(self, *first, *inputs[1:], **options)
+
+    return matched
 
 
 class _Chosen(Part):

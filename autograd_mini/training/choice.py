@@ -1,8 +1,8 @@
 """When fit and predict compile without being asked: when it is safe, and repays its cost."""
 
 import functools
-import importlib.util
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from ..engine import ops
@@ -11,17 +11,14 @@ from ..nn import losses
 from ..nn.activations import ACTIVATIONS
 from ..nn.layers import MLP, Layer, Neuron
 from ..nn.module import Module
+from . import stock
 from .epochs import Trainer
-from .optim import SGD, Adam, Optimizer
 
 # Rough uncompiled costs, in seconds. They are fixed so that the same call always takes one path.
 PER_CASE, PER_WEIGHT_AND_CASE, PER_WEIGHT_AND_UPDATE = 10e-6, 0.15e-6, 0.5e-6
 COMPILING, COMPILING_PER_WEIGHT = 0.25, 15e-6  # with the import of NumPy and LLVM
 
 _FUNCTIONS = [*ACTIVATIONS.values(), *ops.TABLE.values()]
-_LOSSES = [
-    losses.squared_error, losses.binary_cross_entropy, losses.softmax_cross_entropy, losses.hinge,
-]  # fmt: skip
 
 
 def design(model: Module, parameters: Sequence[Value], loss: Any = losses.squared_error) -> Any:
@@ -33,7 +30,8 @@ def design(model: Module, parameters: Sequence[Value], loss: Any = losses.square
     if type(loss) is functools.partial and not loss.args:
         loss, options = loss.func, loss.keywords
     if (
-        loss not in _LOSSES
+        loss not in losses.LOSSES
+        or not stock.networks_are_stock()
         or not all(isinstance(option, (int, float)) for option in options.values())
         or not all(type(unit) is Neuron and unit.activation in _FUNCTIONS for unit in units)
         or any("forward" in vars(part) for part in [model, *layers, *units])
@@ -60,28 +58,21 @@ def trainer_for(arguments: Sequence[Any], epochs: int, jit: bool | None) -> Trai
     plain = Trainer(*arguments)
     optimizer, cases = plain.optimizer, len(plain.rows)
     weights, updates = len(optimizer.parameters), -(-cases // plain.batch_size)
-    own_step = type(optimizer).step is not Optimizer.step or "step" in vars(optimizer)
-    if jit and own_step:
+    if jit and not stock.has_stock_step(optimizer):
         raise TypeError("an optimiser compiles only if it defines update() and leaves step() alone")
     if not jit:
         per_epoch = cases * (PER_CASE + weights * PER_WEIGHT_AND_CASE)
         seconds = epochs * (per_epoch + updates * weights * PER_WEIGHT_AND_UPDATE)
-        is_ours = (
-            type(optimizer) in (SGD, Adam) and not own_step and "update" not in vars(optimizer)
-        )
-        if jit is False or not is_ours or not _repays(seconds, weights):
+        if jit is False or not _repays(seconds, weights) or not stock.is_stock(optimizer):
             return plain
     shape = design(plain.model, optimizer.parameters, plain.loss)
     if shape is None and not jit:
         return plain
-    from .compiled import CompiledTrainer, TooLarge
+    with _unless_unusable(jit):
+        from .compiled import CompiledTrainer
 
-    try:
         return CompiledTrainer(shape, *arguments)
-    except TooLarge:
-        if jit:
-            raise
-        return plain
+    return plain
 
 
 def compiled_outputs(model: Module, rows: Any, jit: bool | None) -> list[Any] | None:
@@ -91,16 +82,25 @@ def compiled_outputs(model: Module, rows: Any, jit: bool | None) -> list[Any] | 
         seconds = len(rows) * (PER_CASE + len(parameters) * PER_WEIGHT_AND_CASE) / 2
         if not _repays(seconds, len(parameters)) or design(model, parameters) is None:
             return None
-    from .compiled import TooLarge, predict
+    with _unless_unusable(jit):
+        from .compiled import predict
 
-    try:
         return predict(model, rows)
-    except TooLarge:
-        if jit:
+    return None
+
+
+@contextmanager
+def _unless_unusable(jit: bool | None) -> Iterator[None]:
+    """Compiling that nobody asked for may fail, as with an llvmlite that is too old or broken.
+
+    Whatever else went wrong will do so again uncompiled, except for a bad setting.
+    """
+    try:
+        yield
+    except Exception as error:
+        if jit or str(error).startswith("AUTOGRAD_MINI_"):
             raise
-        return None
 
 
 def _repays(seconds: float, weights: int) -> bool:
-    worthwhile = seconds > COMPILING + weights * COMPILING_PER_WEIGHT
-    return worthwhile and all(map(importlib.util.find_spec, ["llvmlite", "numpy"]))
+    return seconds > COMPILING + weights * COMPILING_PER_WEIGHT

@@ -85,9 +85,19 @@ class CompiledTrainer(Trainer):
         finally:  # whenever Ctrl-C lands, the weights and the losses agree
             if len(losses) == recorded + len(new):
                 optimizer.restore(snapshot)
+        if new:
+            self._leave_gradients()
         if driver.status in DIVERGENCE:
             raise DivergenceError(DIVERGENCE[driver.status])
         return None
+
+    def _leave_gradients(self) -> None:
+        """A callback may read the last batch's gradient, as it can when uncompiled."""
+        parameters, driver = self.optimizer.parameters, self._driver
+        size = (len(self.rows) - 1) % self.batch_size + 1 if self.mean else 1
+        sums = driver._sums[0, driver._places[: len(parameters)]] / size
+        for parameter, gradient in zip(parameters, sums.tolist(), strict=True):
+            parameter.grad = gradient
 
     def evaluate(self, rows: Any, targets: Any) -> float:
         if self._validation is None or self._validation[0] is not rows:

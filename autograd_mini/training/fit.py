@@ -2,22 +2,23 @@
 
 import math
 import sys
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from random import Random
 from typing import Any, Literal
 
 from ..engine.arguments import finite, one_of, whole
-from ..engine.ops import sigmoid
-from ..nn.layers import MLP
+from ..engine.value import Value
+from ..nn.columns import Names
 from ..nn.losses import Loss, squared_error
 from ..nn.module import Module
-from . import data
+from . import data, defaults, stock
+from .audit import Audit
 from .choice import design, trainer_for
-from .epochs import DivergenceError
+from .epochs import DivergenceError, Trainer
+from .explosion import exploded_at
 from .history import History
-from .optim import SGD, Optimizer
+from .optim import Optimizer
 from .targets import check_targets
 
 BAR_DELAY_SECONDS = 1.0
@@ -43,13 +44,15 @@ def fit(
 ) -> History:
     """Train `model` for up to `epochs` passes through the cases, and return the losses.
 
-    optimizer: by default the 1986 paper's, SGD with lr 0.1 and momentum 0.9.
+    optimizer: by default an Adam suited to the model and the data, which the next call resumes.
     loss: called as loss(model(row), target). A target is a number, or a list if it has several.
-    batch_size: cases per update, shuffled by `seed`; by default all of them, in order.
+    batch_size: cases per update, shuffled by `seed`. By default, with an optimiser all of them in
+        order, and without one about 32.
     reduction: whether a batch's gradient and an epoch's loss are sums or means over the cases.
     target_loss: stop after the first epoch whose loss is no higher.
     validation: (rows, targets) to measure after each epoch.
     callback: called with the history after each epoch. It stops the run by returning True.
+        One with an attribute `every` is called at least that often, and at the end.
     history: a History to add to, which is also how to keep the losses through a Ctrl-C.
     progress: whether long runs show a bar; by default, in a terminal or a notebook.
     jit: whether to compile; by default, when that is safe and repays its cost.
@@ -64,102 +67,130 @@ def fit(
     epochs = whole("epochs", epochs, least=0)
     seed = Random().getrandbits(64) if seed is None else whole("seed", seed, least=0)
     target = -math.inf if target_loss is None else finite("target_loss", target_loss)
-    optimizer = _optimizer_for(model, optimizer)
-    (rows, targets), held_out = _read(model, loss, rows, targets, validation)
+    names, (rows, targets), held_out = _read(model, loss, rows, targets, validation)
+    parameters = _parameters(model, optimizer)
     if callback:  # compiled training has its own copy, which a callback's edits could not reach
         rows, targets = map(data.copied, (rows, targets))
         held_out = held_out and tuple(map(data.copied, held_out))
-    size = len(rows) if batch_size is None else min(len(rows), whole("batch_size", batch_size, 1))
+    if batch_size is None:
+        batch_size = defaults.batch_size(len(rows)) if optimizer is None else len(rows)
+    size, mean = min(len(rows), whole("batch_size", batch_size, 1)), reduction == "mean"
     if not isinstance(history := History() if history is None else history, History):
         raise TypeError(f"history must be an nn.History, got {type(history).__name__}")
-    if loss is squared_error:
-        _warn_if_out_of_reach(model, targets)
 
-    arguments = (model, loss, optimizer, rows, targets, size, reduction == "mean", seed)
-    trainer = trainer_for(arguments, epochs, jit)
+    def start(epochs: int) -> Trainer:
+        rule = optimizer or defaults.optimizer(model, parameters, rows, targets, size, mean, epochs)
+        audit = Audit(model, loss, rule, rows, targets)  # before tracing can make any weights
+        trainer = trainer_for((model, loss, rule, rows, targets, size, mean, seed), epochs, jit)
+        if design(model, rule.parameters, loss):  # every case has the same graph
+            audit.sample(1)
+        elif type(trainer) is Trainer:  # a user's code must not notice extra calls
+            trainer.loss = audit
+        else:
+            audit.sample(8)
+        return trainer
 
-    losses, last = history.losses, history.epochs + epochs
+    trainer, losses, first = start(epochs), history.losses, history.epochs
     try:
-        with _bar(history, last, progress) as show:
-            while (left := last - len(losses)) > 0:
-                trainer.run(1 if callback or held_out else left, target, losses)
+        with _bar(history, first + epochs, progress) as show:
+            while (left := first + epochs - len(losses)) > 0:
+                every = 1 if held_out else getattr(callback, "every", 1) if callback else left
+                trainer.run(min(left, every), target, losses)
+                ours = None if optimizer else trainer.optimizer
+                vars(model).update(
+                    column_names=names[0], target_names=names[1], _default_optimizer=ours
+                )
                 if held_out:
                     # Epochs that ran without validation get NaN, which keeps the lists in step.
                     gap = len(losses) - 1 - len(history.validation_losses)
                     history.validation_losses += [math.nan] * gap + [trainer.evaluate(*held_out)]
                 show()
-                # Python's True or NumPy's, but not whatever a logging call happens to return.
-                if (callback and str(callback(history)) == "True") or losses[-1] <= target:
+                if callback:
+                    for weight in set(parameters).difference(trainer.optimizer.parameters):
+                        weight.grad = None  # compiled training works out no others
+                    # Python's True or NumPy's, but not whatever a logging call happens to return.
+                    if str(callback(history)) == "True":
+                        break
+                if losses[-1] <= target:
                     break
-                # Compiled code holds the wiring and the activations, which a callback may change.
-                compiled_for = callback and trainer.design
-                if compiled_for and compiled_for != design(model, optimizer.parameters, loss):
-                    trainer = trainer_for(arguments, left, jit)
+                if callback and left > 1:
+                    before, parameters = parameters, _parameters(model, optimizer)
+                    if _is_outdated(trainer, before, parameters):
+                        trainer = start(first + epochs - len(losses))
     except DivergenceError as cause:
-        error = DivergenceError(
-            f"training diverged in epoch {len(losses) + 1}: {cause}. The last finite weights are "
-            "in place. Try a smaller learning rate, reduction='mean', or smaller inputs."
-        )
-        error.epoch, error.history = len(losses) + 1, history
-        raise error from None
+        raise _diverged(model, history, len(losses) + 1, cause) from None
     except KeyboardInterrupt as interrupt:
         vars(interrupt)["history"] = history
         raise
     finally:
         model.zero_grad()
-        optimizer.zero_grad()
+        trainer.optimizer.zero_grad()
+    if (epoch := exploded_at(losses[first:], loss, rows, targets, mean)) is not None:
+        growth = f"the loss exploded, and ended at {losses[-1]:.3g}"
+        raise _diverged(model, history, first + epoch + 1, growth)
     return history
 
 
-def _optimizer_for(model: Module, optimizer: Optimizer | None) -> Optimizer:
-    if not (parameters := model.parameters()):
+def _parameters(model: Module, optimizer: Optimizer | None) -> list[Value]:
+    if not (parameters := list(model.parameters())):
         raise ValueError(
             f"{type(model).__name__} has no parameters: no attribute holds a leaf Value"
         )
-    if optimizer is None:
-        return SGD(parameters, lr=0.1, momentum=0.9)
-    if not isinstance(optimizer, Optimizer):
+    if optimizer is not None and not isinstance(optimizer, Optimizer):
         raise TypeError(f"optimizer must be like optim.SGD(model.parameters()), got {optimizer!r}")
-    if set(parameters).isdisjoint(optimizer.parameters):
+    if optimizer and set(parameters).isdisjoint(optimizer.parameters):
         raise ValueError(
             "the optimiser holds none of this model's parameters. "
             "If you rebuilt the model, rebuild the optimiser too."
         )
-    return optimizer
+    return parameters
 
 
-def _read(model: Module, loss: Loss, rows: Any, targets: Any, validation: Any) -> tuple[Any, Any]:
-    """The training tables and the validation tables (or None), checked against the loss."""
-    cases = data.read_cases(rows, targets)
+def _is_outdated(trainer: Trainer, before: list[Value], after: list[Value]) -> bool:
+    """Whether a callback changed which weights there are, or anything that compiled code holds."""
+    if set(before) != set(after):
+        return True
+    return bool(trainer.design) and (
+        trainer.design != design(trainer.model, trainer.optimizer.parameters, trainer.loss)
+        or not stock.has_stock_step(trainer.optimizer)
+    )
+
+
+def _diverged(model: Module, history: History, epoch: int, cause: object) -> DivergenceError:
+    vars(model).pop("_default_optimizer", None)
+    error = DivergenceError(
+        f"training diverged in epoch {epoch}: {cause}. The last finite weights are in place. "
+        "Try a smaller learning rate, reduction='mean', or smaller inputs."
+    )
+    error.epoch, error.history = epoch, history
+    return error
+
+
+def _read(
+    model: Module, loss: Loss, rows: Any, targets: Any, validation: Any
+) -> tuple[tuple[Names, Names], Any, Any]:
+    """The columns' names, the training tables and the validation tables (or None), all checked."""
+    goals = model.target_names or data.names_of(targets)
+    # A lone target cannot be out of order, whatever it is called.
+    names = model.column_names or data.names_of(rows), goals if len(goals or ()) > 1 else None
+    ragged = data.takes_any_length(model)
+    cases = data.read_cases(rows, targets, "", names, ragged)
 
     def outputs() -> Any:
         return model(*data.pick(cases[0], [0]))
 
     check_targets(loss, cases[1], "targets", outputs)
     if validation is None:
-        return cases, None
+        return names, cases, None
     if not isinstance(validation, (tuple, list)) or len(validation) != 2:
         raise ValueError("validation must be a pair: (rows, targets)")
-    held_out = data.read_cases(validation[0], validation[1], "validation ")
-    for side, (name, source) in enumerate([("rows", rows), ("targets", targets)]):
+    held_out = data.read_cases(validation[0], validation[1], "validation ", names, ragged)
+    for side, name in enumerate(["rows", "targets"]):
         ours, theirs = len(cases[side][0]), len(held_out[side][0])
-        if ours != theirs:
+        if ours != theirs and not ragged:
             raise ValueError(f"validation {name} have {theirs} column(s), but {name} have {ours}")
-        titles = [list(getattr(frame, "columns", ())) for frame in (source, validation[side])]
-        if titles[0] != titles[1] and set(titles[0]) == set(titles[1]):
-            raise ValueError(f"validation {name} have their columns in another order than {name}")
     check_targets(loss, held_out[1], "validation targets", outputs)
-    return cases, held_out
-
-
-def _warn_if_out_of_reach(model: Module, targets: data.Table) -> None:
-    """The default output is a sigmoid, which would quietly cap a regression at 0 and 1."""
-    units = getattr(model.layers[-1], "neurons", ()) if type(model) is MLP else ()
-    if {getattr(unit, "activation", None) is sigmoid for unit in units} == {True} and (
-        fault := data.first_fault(targets, "targets", lambda t: (t >= 0) & (t <= 1))
-    ):
-        advice = 'give the model output="linear", or rescale the targets'
-        warnings.warn(f"{fault}, which a sigmoid output cannot reach: {advice}", stacklevel=3)
+    return names, cases, held_out
 
 
 @contextmanager

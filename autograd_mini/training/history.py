@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from .. import extras
+from ..console import printable
+
 
 @dataclass(repr=False)
 class History:
@@ -18,14 +21,8 @@ class History:
     def plot(self, axes: Any = None) -> Any:
         """Draw loss against epoch on matplotlib axes (new ones by default), and return them."""
         if axes is None:
-            try:
+            with extras.needed("plotting", "matplotlib", "demos", "The numbers are in .losses."):
                 from matplotlib import pyplot
-            except ImportError as error:
-                message = (
-                    "plotting needs matplotlib: pip install matplotlib\n"
-                    '(or pip install ".[demos]" in a checkout of autograd_mini)'
-                )
-                raise ImportError(message) from error
             axes = pyplot.subplots()[1]
         for label, losses in [("training", self.losses), ("validation", self.validation_losses)]:
             if losses:
@@ -39,4 +36,4 @@ class History:
     def __repr__(self) -> str:
         curves = [("loss", self.losses), ("validation loss", self.validation_losses)]
         ends = "".join(f", {name} {ys[0]:.4g} → {ys[-1]:.4g}" for name, ys in curves if ys)
-        return f"History({self.epochs} epochs{ends})"
+        return printable(f"History({self.epochs} epochs{ends})")

@@ -23,6 +23,7 @@ class Optimizer:
     # Settings that lie in [0, bound). Any other may be any finite number.
     bounds: ClassVar[dict[str, float]] = {"lr": math.inf, "weight_decay": 1.0}
     _setting_names: tuple[str, ...] = ()
+    _owner: Any = None  # the model, if these were all of its parameters
     lr: float
 
     def __init__(self, parameters: Iterable[Value], **settings: float) -> None:
@@ -40,6 +41,9 @@ class Optimizer:
         if not listed:
             raise ValueError("an optimiser needs at least one parameter, got none")
         self.parameters = list(dict.fromkeys(listed))  # a tied weight moves once
+        owner = getattr(parameters, "owner", None)
+        if owner is not None and set(owner.parameters()) == set(listed):
+            self._owner = owner
         self.state = [[0.0] * self.state_size for _ in self.parameters]
         self.steps = 0
         self._setting_names = tuple(settings)
@@ -67,6 +71,11 @@ class Optimizer:
     def zero_grad(self) -> None:
         for parameter in self.parameters:
             parameter.grad = UNREACHED
+
+    def newcomers(self) -> set[Value]:
+        """Weights that the model has gained since this optimiser was given all that it had."""
+        now = () if self._owner is None else self._owner.parameters()
+        return set(now).difference(self.parameters)
 
     def snapshot(self) -> Snapshot:
         """Where training stands. Rules return new state lists, so the old ones need no copying."""

@@ -127,11 +127,32 @@ def test_mistakes_are_named(build, error, words):
 
 def test_seeds_repeat_and_leave_global_randomness_alone():
     before = random.getstate()
-    weights = [nn.MLP(3, [3, 3], seed=seed).state_dict() for seed in (7, np.int8(7), 8, None, None)]
-    assert weights[0] == weights[1]
-    assert len({tuple(each.values()) for each in weights}) == 4
+    weights = [nn.MLP(3, [3, 3], seed=seed).state_dict() for seed in (7, np.int8(7), 8)]
+    assert weights[0] == weights[1] != weights[2]
     assert len(set(weights[0].values()) - {0.0}) == 18  # no two units or layers start alike
     assert random.getstate() == before
+
+
+@pytest.mark.parametrize(
+    "build", [lambda: nn.MLP(3, [3, 3]), lambda: nn.Neuron(2), lambda: nn.Embedding(3, 2)]
+)
+def test_without_a_seed_a_model_follows_pythons_random(build):
+    def two_models(seed):
+        random.seed(seed)
+        return build().state_dict(), build().state_dict()
+
+    first, second = two_models(7)
+    assert first != second and two_models(7) == (first, second) != two_models(8)
+
+
+def test_a_list_of_parameters_finds_a_weight_itself_and_not_an_equal_one():
+    model = nn.MLP(2, [4, 3, 1])
+    every, first, last = model.parameters(), *[model.layers[i].parameters() for i in (0, 2)]
+    for frozen, rest in [(first, 19), (every[:12], 19), (first + last, 15), ([] + last, 27)]:
+        assert len([p for p in every if p not in frozen]) == rest
+    assert (every.index(last[-1]), every.count(last[-1])) == (30, 1) and last[-1] == first[-1]
+    every.remove(last[-1])
+    assert [*map(id, every)] == [*map(id, model.parameters()[:-1])]
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import mpmath
 import numpy as np
 import pytest
 
+import autograd_mini as ag
 from autograd_mini import Value, nn
 
 
@@ -122,3 +123,47 @@ def test_bad_targets_are_refused(loss, outputs, targets, words):
 def test_a_sigmoid_output_given_as_a_logit_is_pointed_out():
     with pytest.warns(UserWarning, match='output="linear"'):
         nn.binary_cross_entropy(nn.MLP(1, [1])([1]), 1)
+
+
+@pytest.mark.parametrize(
+    ("loss", "logits", "targets", "expected", "slopes"),
+    [
+        (nn.softmax_cross_entropy, [-math.inf, 1, 1], [0.0, 1.0, 0.0], math.log(2), [0, -0.5, 0.5]),
+        (nn.softmax_cross_entropy, [-math.inf, 1, 1], [0.0, 0.5, 0.5], math.log(2), [0, 0, 0]),
+        (nn.softmax_cross_entropy, [math.inf, 1, 1], [1.0, 0.0, 0.0], 0, [0, 0, 0]),
+        (nn.softmax_cross_entropy, [-math.inf, 1, 1], [1.0], math.log(2), [0, -0.5, 0.5]),
+        (nn.binary_cross_entropy, [math.inf, -math.inf], [1.0, 0.0], 0, [0, 0]),
+        (nn.binary_cross_entropy, [math.inf, -math.inf], [0.0, 1.0], math.inf, [1, -1]),
+    ],
+)
+def test_infinite_logits_when_the_targets_are_traced(loss, logits, targets, expected, slopes):
+    for wrap in (lambda f: f, ag.jit):
+        assert wrap(loss)(logits, targets) == pytest.approx(expected)
+        assert wrap(ag.grad(loss))(logits, targets) == pytest.approx(slopes)
+
+
+def test_the_slope_by_a_target_of_zero_is_kept():
+    assert ag.grad(lambda t: nn.binary_cross_entropy(2.0, t))(0.0) == pytest.approx(-2)
+
+
+@pytest.mark.parametrize("wrap", [Value, float])
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_softmax_given_as_logits_is_pointed_out(wrap, by_hand):
+    logits = [wrap(9.0), wrap(0.0), wrap(0.0)]
+    powers = [ag.exp(logit) for logit in logits]
+    shares = [power / sum(powers) for power in powers] if by_hand else ag.softmax(logits)
+    with pytest.warns(UserWarning, match="not a softmax's"):
+        nn.softmax_cross_entropy(shares, 0)
+
+
+@pytest.mark.filterwarnings("error")
+def test_logits_that_happen_to_sum_to_one_are_left_alone():
+    for logits in [[1, 0, 0], [0.2, 0.3, 0.5], [Value(1.0) / 2, Value(1.0) / 2]]:
+        assert nn.softmax_cross_entropy(logits, 0) > 0
+
+
+def test_a_target_beyond_an_outputs_reach_is_pointed_out_in_a_loop_of_ones_own():
+    for outputs, targets in [(Value(1.0).sigmoid(), 5.0), ([Value(1.0).tanh()] * 2, [0, -2])]:
+        with pytest.warns(UserWarning, match='output="linear"') as caught:
+            nn.squared_error(outputs, targets)
+        assert caught[0].filename == __file__

@@ -63,7 +63,7 @@ def visits(**options):
         seen.append(int(target))
         return output
 
-    fit(nn.Neuron(1), range(10), range(10), loss=loss, epochs=2, **options)
+    fit(nn.Neuron(1, seed=0), range(10), range(10), loss=loss, epochs=2, **options)
     return seen[:10], seen[10:]
 
 

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from autograd_mini import Value, nn, optim
 from autograd_mini.compiler import tracing
 from autograd_mini.compiler.llvm import native
 from autograd_mini.training import compiled as training
+from autograd_mini.training.epochs import Trainer
 
 
 def data(cases, inputs, outputs, seed=0):
@@ -23,10 +25,19 @@ def data(cases, inputs, outputs, seed=0):
     return random.normal(size=(cases, inputs)), random.random((cases, outputs))
 
 
+def fit(*arguments, compiled=None, **options):
+    """nn.fit, which must run every epoch compiled or none. By default, whichever `jit` asks for."""
+    with mock.patch.object(Trainer, "_epoch", autospec=True, side_effect=Trainer._epoch) as plain:
+        try:
+            return nn.fit(*arguments, **options)
+        finally:
+            assert plain.called != (options["jit"] if compiled is None else compiled)
+
+
 def outcome(build, rows, targets, rule=optim.SGD, settings=None, epochs=3, **options):
     model = build()
     optimizer = rule(model.parameters(), **settings or {"lr": 0.01})
-    history = nn.fit(model, rows, targets, optimizer=optimizer, epochs=epochs, **options)
+    history = fit(model, rows, targets, optimizer=optimizer, epochs=epochs, **options)
     weights, state, steps = optimizer.snapshot()
     return [*history.losses, *history.validation_losses, *weights, *np.ravel(state), steps]
 
@@ -141,7 +152,7 @@ def test_a_forward_pass_under_jit_still_trains_and_may_give_a_tuple():
 
 def test_cases_that_take_different_branches():
     with pytest.warns(UserWarning, match="ag.where"):
-        agree(network(lambda x: x if x > 0 else 0.1 * x), *data(11, 7, 3))
+        agree(network(lambda x: x if x > 0 else 0.1 * x), *data(11, 7, 3), compiled=False)
 
 
 def test_callbacks_may_change_anything():
@@ -156,7 +167,7 @@ def test_callbacks_may_change_anything():
             model.layers[0].neurons[history.epochs].activation = "tanh"
 
         options = {"optimizer": optimizer, "callback": meddle, "jit": jit}
-        return nn.fit(model, rows, targets, epochs=4, **options).losses
+        return fit(model, rows, targets, epochs=4, **options).losses
 
     assert run(True) == pytest.approx(run(False), rel=1e-9)
 
@@ -174,7 +185,7 @@ def test_a_resumed_run_has_the_same_bits(tmp_path):
             if number:
                 nn.load(tmp_path / "net.json", model, optimizer)
             options = {"optimizer": optimizer, "batch_size": 6, "jit": True}
-            nn.fit(model, *data(20, 7, 3), epochs=epochs, **options)
+            fit(model, *data(20, 7, 3), epochs=epochs, **options)
             nn.save(tmp_path / "net.json", model, optimizer)
         return optimizer.snapshot()
 
@@ -186,8 +197,9 @@ def test_divergence_names_the_same_epoch_and_leaves_the_same_weights():
     found = []
     for jit in (True, False):
         model = network("linear", "linear", [3])()
+        optimizer = optim.SGD(model.parameters(), lr=0.1, momentum=0.9)
         with pytest.raises(ArithmeticError, match="diverged in epoch") as error:
-            nn.fit(model, *data(200, 7, 3), epochs=500, batch_size=70, jit=jit)
+            fit(model, *data(200, 7, 3), optimizer=optimizer, epochs=500, batch_size=70, jit=jit)
         found.append([error.value.epoch, *model.state_dict().values()])
     assert found[0] == pytest.approx(found[1], rel=1e-6)
 
@@ -206,7 +218,8 @@ def test_a_batch_in_chunks_sums_every_case_once():
     rows, targets = data(50_003, 7, 3)
     model = network()()
     expected = 0.5 * np.sum((np.array(model.predict(rows, jit=True)) - targets) ** 2)
-    assert nn.fit(model, rows, targets, epochs=1).losses == pytest.approx([expected], rel=1e-12)
+    history = fit(model, rows, targets, epochs=1, batch_size=len(rows), compiled=True)
+    assert history.losses == pytest.approx([expected], rel=1e-12)
 
 
 def test_a_second_fit_does_not_compile(monkeypatch):
@@ -224,10 +237,11 @@ def test_ctrl_c_leaves_a_whole_epoch(cases):
     options = {"batch_size": cases // 3, "reduction": "mean", "jit": True}
     model, twin, history = network()(), network()(), nn.History()
     nn.fit(network()(), rows, targets, epochs=1, **options)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     threading.Timer(0.25, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         nn.fit(model, rows, targets, epochs=10**9, history=history, **options)
-    assert nn.fit(twin, rows, targets, epochs=history.epochs, **options).losses == history.losses
+    assert fit(twin, rows, targets, epochs=history.epochs, **options).losses == history.losses
     assert twin.state_dict() == model.state_dict()
 
 
@@ -236,7 +250,9 @@ def test_ctrl_c_leaves_a_whole_epoch(cases):
 )
 def test_predict(build, inputs):
     model, (rows, _) = build(), data(70, inputs, 1)
-    compiled, plain = (model.predict(rows, jit=jit) for jit in (True, False))
+    with mock.patch.object(training, "predict", side_effect=training.predict) as machine_code:
+        compiled, plain = (model.predict(rows, jit=jit) for jit in (True, False))
+    assert machine_code.call_count == 1
     assert type(compiled) is list and type(compiled[0]) is type(plain[0])
     np.testing.assert_allclose(compiled, plain, rtol=1e-12)
     with pytest.raises(ValueError, match="takes 7 input"):
@@ -244,7 +260,7 @@ def test_predict(build, inputs):
 
 
 def test_what_compiles_by_default(monkeypatch):
-    class Noted(Exception):
+    class Noted(BaseException):
         pass
 
     def note(*arguments):
@@ -271,13 +287,67 @@ def test_what_compiles_by_default(monkeypatch):
 def test_a_model_too_large_to_compile(monkeypatch):
     monkeypatch.setattr(tracing, "LIMIT", 100)
     with pytest.raises(ValueError, match="too large to compile"):
-        outcome(network(sizes=[11, 3]), *data(9, 7, 3), jit=True)
-    outcome(network(sizes=[11, 3]), *data(9, 7, 3), epochs=10**6, target_loss=1e9)
+        nn.fit(network(sizes=[11, 3])(), *data(9, 7, 3), epochs=1, jit=True)
+    outcome(network(sizes=[11, 3]), *data(9, 7, 3), epochs=10**6, target_loss=1e9, compiled=False)
 
 
-def test_fit_runs_without_the_extra():
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "sys.modules['llvmlite'] = None",
+        "sys.modules['llvmlite.binding'] = None",
+        "import llvmlite.binding as llvm; del llvm.create_mcjit_compiler",
+    ],
+)
+def test_an_llvmlite_that_cannot_be_used_means_uncompiled_training(damage):
     code = (
-        "import sys; sys.modules['llvmlite'] = None; from autograd_mini import nn;"
-        "print(nn.fit(nn.MLP(1, [1]), [0], [1], epochs=10**6, target_loss=0.01).losses[-1] <= 0.01)"
+        f"import sys; {damage}; from autograd_mini import nn; model = nn.MLP(1, [1]);"
+        "print(nn.fit(model, [0], [1], epochs=10**6, target_loss=0.01).losses[-1] <= 0.01,"
+        "len(model.predict([0] * 60_000)))"
     )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "True\n"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "True 60000\n"
+
+
+@pytest.mark.parametrize("reduction", ["sum", "mean"])
+@pytest.mark.parametrize("batch", [None, 4])
+def test_a_callback_sees_the_same_gradients(batch, reduction):
+    def run(jit):
+        model, seen = network()(), []
+        fit(
+            model, *data(11, 7, 3), optimizer=optim.SGD(model.parameters()[20:]), epochs=3,
+            callback=lambda _: seen.extend(p.grad for p in model.parameters()),
+            batch_size=batch, reduction=reduction, jit=jit,
+        )  # fmt: skip
+        return seen
+
+    assert run(True) == pytest.approx(run(False), rel=1e-9) and np.count_nonzero(run(True)) == 360
+
+
+@pytest.mark.parametrize(
+    ("part", "name"),
+    [(nn.Layer, "forward"), (nn.MLP, "forward"), (nn.Layer, "__call__"), (nn.Module, "__call__")],
+)
+def test_a_patched_class_neither_uses_nor_leaves_compiled_code(part, name, monkeypatch):
+    def halved(self, row):
+        return [y / 2 for y in original(self, row)]
+
+    original, job = getattr(part, name), (network(sizes=[6, 3]), *data(9, 7, 3))
+    agree(*job)
+    with monkeypatch.context() as patch:
+        patch.setattr(part, name, halved)
+        agree(*job)
+        outcome(*job, epochs=10**6, target_loss=1e9, compiled=False)
+    agree(*job)
+
+
+def test_a_patched_optimiser_is_not_compiled(monkeypatch):
+    step = optim.Optimizer.step
+    monkeypatch.setattr(optim.Optimizer, "step", lambda self: step(self))
+    outcome(network(), *data(9, 7, 3), epochs=10**6, target_loss=1e9, compiled=False)
+
+
+def test_the_default_optimiser():
+    def run(jit):
+        return fit(network("tanh")(), *data(70, 7, 3), epochs=5, jit=jit).losses
+
+    assert run(True) == pytest.approx(run(False), rel=1e-9)

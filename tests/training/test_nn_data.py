@@ -144,7 +144,7 @@ def test_targets_are_checked_against_the_loss_up_front(form, loss, outputs, targ
     [
         ((spoiled(None), TARGETS), "validation rows: row 2, column 1"),
         (([[1, 2, 3]], [1]), "3 column"),
-        ((FRAME[["age", "flag"]], TARGETS), "another order"),
+        ((FRAME.rename(columns={"age": "dose"}), TARGETS), "missing.*age.*unexpected.*dose"),
         (ROWS, "a pair"),
     ],
 )

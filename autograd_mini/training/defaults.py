@@ -1,0 +1,70 @@
+"""How fit trains when it is given no optimiser. benchmarks/defaults.py holds the evidence."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from ..engine.ops import sigmoid
+from ..engine.value import Value
+from ..nn.layers import MLP
+from ..nn.module import Module
+from .data import Table, row_sums
+from .optim import Adam
+
+HALF_RATE_STEPS = 500
+FRESH_START_STEPS = 50  # a shorter call is taken for one piece of a longer run
+
+
+class SlowingAdam(Adam):
+    """Adam whose rate and weight decay fall as 1 / steps, so that noisy batches settle."""
+
+    cases: object = None  # tells one set of cases from another
+
+    @staticmethod
+    def update(
+        weight: Any, gradient: Any, state: Sequence[Any], step: Any,
+        lr: Any, beta1: Any, beta2: Any, eps: Any, weight_decay: Any,
+    ) -> tuple[Any, list[Any]]:  # fmt: skip
+        pace = HALF_RATE_STEPS / (HALF_RATE_STEPS + step)
+        return Adam.update(
+            weight, gradient, state, step, pace * lr, beta1, beta2, eps, pace * weight_decay
+        )
+
+
+def batch_size(cases: int) -> int:
+    """About 32, or √cases if that is more, and such that the last batch is not much shorter."""
+    return math.ceil(cases / math.ceil(cases / max(32, math.isqrt(cases))))
+
+
+def optimizer(
+    model: Module, parameters: list[Value], rows: Table, targets: Table,
+    batch: int, mean: bool, epochs: int,
+) -> SlowingAdam:  # fmt: skip
+    """The one that the model's last fit left, so that calls add up to one run, or else a new one.
+
+    A long call on other cases is a new task, which needs the full rate again.
+    """
+    adam: SlowingAdam | None = model._default_optimizer
+    cases = len(rows), _total(rows), _total(targets)
+    is_long = epochs * math.ceil(len(rows) / batch) >= FRESH_START_STEPS
+    if adam is None or set(adam.parameters) != set(parameters) or (is_long and adam.cases != cases):
+        adam = SlowingAdam(list(parameters))
+    adam.cases = cases
+    # Adam moves every weight by about lr, so this gives the whole step a length of about 1.
+    adam.lr, adam.weight_decay = len(parameters) ** -0.5, 0.0
+    # With the usual tiny eps, faint gradients take full steps too, which traps XOR more often.
+    adam.eps = 0.01 / batch if mean else 0.01
+    # Only an MLP's weights are shrunk. A line's, or a user's own model's, may mean something.
+    if isinstance(model, MLP) and len(model.layers) > 1:
+        inputs = len(rows[0])
+        adam.weight_decay = min(0.01, 0.04 * inputs * (inputs - 1) / len(rows))
+        first = getattr(model.layers[0], "neurons", [None])[0]
+        if getattr(first, "activation", None) is not sigmoid:  # whose slope is at most 1/4
+            adam.lr /= 3
+    return adam
+
+
+def _total(table: Table) -> str:
+    """The sum of the entries, to few enough digits that their order and container do not matter."""
+    sums = row_sums(table)
+    return f"{sum(row[0] for row in sums) if type(sums) is list else sums.sum():z.4f}"
