@@ -6,6 +6,7 @@ from typing import Any
 from .. import nn
 from ..engine.arguments import one_of, whole
 from ..engine.value import Value
+from ..nn.losses import Loss
 from . import text
 from .drawing import Drawing
 from .graph.boxes import DIRECTIONS
@@ -19,6 +20,7 @@ from .steps.narration import MODES, story
 from .steps.slides import GraphStage
 from .steps.step import Step
 from .steps.walkthrough import Walkthrough
+from .update import one_update
 
 __all__ = ["Drawing", "Step", "Walkthrough", "draw", "explain"]
 
@@ -75,20 +77,34 @@ def explain(
     wrt: Any = None,
     mode: str = "reverse",
     direction: str = "LR",
-    precision: int = 3,
+    precision: int | None = None,
     parameters: Any = None,
+    row: Any = None,
+    target: Any = None,
+    lr: float | None = None,
+    loss: Loss | None = None,
 ) -> Walkthrough:
     """How `result` is computed and differentiated, step by step. No `.grad` is changed.
 
     `wrt` keeps only what leads to some of the Values. `mode="forward"` carries tangents along with
     the values, in one pass for each of those. The other arguments are as for `draw`.
 
+    For a model, it is one update on the case `row` and `target`, told a unit at a time to 6 digits.
+    `lr` is 0.1 and `loss` the squared error, unless given. Only `wrt` moves, and only in the story.
+
     >>> x = Value(3.0, label="x")
     >>> print(explain((x**2).named("y")).steps[-2])
     x.grad += ∂y/∂x × y.grad,  where ∂y/∂x = 2 × x = 6:  0 + 6 × 1 = 6  (final)
     """
+    precision = (6 if isinstance(result, nn.Module) else 3) if precision is None else precision
     _check_layout(direction, precision)
     one_of("mode", mode, *MODES)
+    if isinstance(result, nn.Module):
+        if mode != "reverse" or direction != "LR" or parameters is not None:
+            raise ValueError("mode, direction and parameters are for a Value; a model takes wrt")
+        return one_update(result, row, target, lr, loss, wrt, precision)
+    if any(argument is not None for argument in (row, target, lr, loss)):
+        raise TypeError(f"row, target, lr and loss are for an nn.Module, got {result!r:.60}")
     demand = "explain takes one Value, such as a loss"
     if isinstance(result, (list, tuple)):
         raise TypeError(f"{demand}, got {type(result).__name__} {result!r:.60}")

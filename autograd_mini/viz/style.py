@@ -7,6 +7,7 @@ from typing import Any
 # Blue against orange stays distinct under the common kinds of colour blindness.
 INK, MUTED, LINE, PAPER = "#1f2328", "#57606a", "#7d8590", "#ffffff"
 BLUE, ORANGE, GRADIENT, FAULT = "#0072b2", "#d55e00", "#a84300", "#8e1b6b"
+GREEN, FAINT = "#007a58", "#d0d7de"
 FILLS = {
     "parameter": "#d6e8f8",
     "input": "#e8eaed",
@@ -15,6 +16,7 @@ FILLS = {
     "fault": "#fbe3f2",
 }
 FONT = "Arial,Liberation Sans,Helvetica,sans-serif"  # equal widths, so any viewer's text fits
+_WIDTHS = dict.fromkeys("mwMW@%←", 14.0) | dict.fromkeys(" .,:/()₀₁₂₃₄₅₆₇₈₉", 5.0)
 
 
 def canvas(**attributes: str) -> Any:
@@ -32,7 +34,7 @@ def canvas(**attributes: str) -> Any:
 def width_of(line: str) -> float:
     """Room enough for a line of 14-point text, without asking the font."""
     return sum(
-        14.0 if c in "mwMW@%" or ord(c) >= 0x2E80 else 10.5 if c.isupper() else 8.0 for c in line
+        _WIDTHS.get(c, 14.0 if ord(c) >= 0x2E80 else 10.5 if c.isupper() else 8.0) for c in line
     )
 
 

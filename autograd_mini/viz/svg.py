@@ -23,6 +23,10 @@ def add(parent: Element, tag: str, **attributes: str | float) -> Element:
     return SubElement(parent, tag, written)
 
 
+def stroke(parent: Element, outline: str, ink: str, thickness: float) -> Element:
+    return add(parent, "path", d=outline, fill="none", stroke=ink, stroke_width=thickness)
+
+
 def write(
     parent: Element,
     x: float,

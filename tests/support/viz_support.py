@@ -33,6 +33,15 @@ def example():
     return a, b, ((a + b).named("c") * (b + 1).named("d")).named("e")
 
 
+def mazur():
+    """Matt Mazur's "A Step by Step Backpropagation Example", whose biases are fixed."""
+    model = nn.MLP(2, [2, 2])
+    weights = [0.15, 0.2, 0.35, 0.25, 0.3, 0.35, 0.4, 0.45, 0.6, 0.5, 0.55, 0.6]
+    model.load_state_dict(dict(zip(model.state_dict(), weights, strict=True)))
+    moving = [unit.w for layer in model.layers for unit in layer.neurons]
+    return ag.explain(model, row=[0.05, 0.1], target=[0.01, 0.99], lr=0.5, wrt=moving)
+
+
 def xor_loss():
     model = nn.MLP(2, [2, 1], seed=0)
     return sum(nn.squared_error(model(row), target) for row, target in XOR).named("E")

@@ -14,7 +14,6 @@ from .. import style, svg, text
 from ..network.canvas import Point
 from ..network.layout import path
 
-FAINT = "#d0d7de"
 # Okabe and Ito's, then two more. With two classes, they are the colours of low and high.
 CLASSES = [
     style.ORANGE, style.BLUE, "#009e73", "#cc79a7", "#e6b800", "#56b4e9", "#5d3a9b", "#555555",
@@ -29,7 +28,7 @@ class Box(NamedTuple):
     width: float
     height: float
 
-    def outline(self, parent: Element, stroke: str = FAINT, thickness: float = 1) -> None:
+    def outline(self, parent: Element, stroke: str = style.FAINT, thickness: float = 1) -> None:
         svg.add(
             parent, "rect", **self._asdict(), fill="none", stroke=stroke, stroke_width=thickness
         )
@@ -101,11 +100,7 @@ class Axes:
                 runs[-1].append(point)
             elif runs[-1]:
                 runs.append([])
-        stroke(parent, "".join(path(run) for run in runs if run), ink, thickness)
-
-
-def stroke(parent: Element, outline: str, ink: str, thickness: float) -> Element:
-    return svg.add(parent, "path", d=outline, fill="none", stroke=ink, stroke_width=thickness)
+        svg.stroke(parent, "".join(path(run) for run in runs if run), ink, thickness)
 
 
 def _tick(x: float) -> str:

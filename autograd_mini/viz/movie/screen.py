@@ -8,7 +8,6 @@ from .. import style, svg, text
 from ..network.canvas import Point, ink, largest
 from ..network.layout import Line, Places, connect, label_spots, shortened
 from ..network.wiring import Unit
-from . import charts
 from .charts import Axes, Box, Scale
 from .subject import Reading
 from .views import View, brief, cut, draw_weights, plot_area, title
@@ -100,10 +99,10 @@ class Screen:
         widest = 7 if len(self.lines) < 60 else 3.5
         for (_, unit, position), outline in zip(self.links, self.paths, strict=True):
             if unit.bias is None:
-                charts.stroke(pane, outline, style.MUTED, 1).set("stroke-dasharray", "4 3")
+                svg.stroke(pane, outline, style.MUTED, 1).set("stroke-dasharray", "4 3")
                 continue
             colour, share = ink(weights[unit][position], scale)
-            line = charts.stroke(pane, outline, colour, round(0.4 + widest * share, 1))
+            line = svg.stroke(pane, outline, colour, round(0.4 + widest * share, 1))
             line.set("opacity", f"{min(1, 0.25 + share + 0.4 * (widest == 7)):.1f}")
         for (_, unit, position), (x, y) in zip(self.links, self.spots, strict=False):
             if unit.bias is not None:
@@ -179,7 +178,7 @@ class Screen:
     def _draw_loss(self, pane: Element, time: int) -> None:
         left, top, width, height = self.chart.box
         for (name, curve), colour, x, anchor in zip(
-            self.losses.items(), (style.INK, "#009e73"), (left, left + width), ("start", "end"),
+            self.losses.items(), (style.INK, style.GREEN), (left, left + width), ("start", "end"),
             strict=False,
         ):  # fmt: skip
             svg.write(pane, x, top - 13, name.capitalize(), 16, colour, anchor, bold=True)
@@ -187,7 +186,7 @@ class Screen:
         now = self.chart.at(time, 1)[0]
         future = Box(now, top, left + width - now, height)
         svg.add(pane, "rect", **future._asdict(), fill=style.PAPER, opacity=0.8)
-        charts.stroke(pane, f"M{now:.1f} {top}L{now:.1f} {top + height}", style.BLUE, 1.5)
+        svg.stroke(pane, f"M{now:.1f} {top}L{now:.1f} {top + height}", style.BLUE, 1.5)
         self.chart.draw(pane, self.clock)
 
 

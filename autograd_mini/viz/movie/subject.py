@@ -16,7 +16,7 @@ from ...engine.arguments import is_sequence
 from ...engine.value import Value
 from ...nn.activations import ACTIVATIONS
 from .. import text
-from ..network.twin import Twin, unnoticed
+from ..network.twin import Twin, run_on_values, unnoticed
 from ..network.wiring import Unit, find_units, wire
 
 Key = tuple[str, int]  # a unit's name, and how many of that name come before it
@@ -44,9 +44,8 @@ class Subject:
         self.parameters = self._find_parameters()
         self._twin = Twin(model, self.parameters)
         twin, copies = self._twin.build(self.numbers())
-        inputs = [Value(x) if isinstance(model, nn.Module) else x for x in row]
         with unnoticed(twin):
-            outputs = self._run(twin, inputs)
+            inputs, outputs = self._run(twin, row, traced=isinstance(model, nn.Module))
         self.outputs = len(outputs)
         nodes = graph.topological_order(y for y in outputs if isinstance(y, Value))
         # A function, or a model that reaches its weights by a global name, has no true copy.
@@ -54,7 +53,7 @@ class Subject:
         self.columns: list[list[Unit]] = []
         if isinstance(model, nn.Module):
             ours = [y for y in outputs if isinstance(y, Value)]
-            self.columns = wire(inputs, ours, copies).columns  # type: ignore[arg-type]
+            self.columns = wire(inputs, ours, copies).columns
         self.keys = _keys(unit for column in self.columns for unit in column)
         layers = _plain_layers(model)
         self._plain = bool(layers) and all(
@@ -95,14 +94,18 @@ class Subject:
         with unnoticed(self.model):
             first, second = (
                 graph.topological_order(y for y in outputs if isinstance(y, Value))
-                for outputs in [self._run(self.model, self.row) for _ in range(2)]
+                for _, outputs in [self._run(self.model, self.row) for _ in range(2)]
             )
         lasting = set(second)
         return [node for node in first if node.op is None and node in lasting]
 
-    def _run(self, model: Any, row: Sequence[Any]) -> list[Any]:
-        outputs = model(row[0] if self.lone else list(row))
-        return list(outputs) if is_sequence(outputs) else [outputs]
+    def _run(self, model: Any, row: Sequence[float], traced: bool = False) -> tuple[Any, list[Any]]:
+        """The inputs as Values if they are to be traced, and the outputs."""
+        if traced:
+            inputs, outputs = run_on_values(model, row)
+        else:
+            inputs, outputs = [], model(row[0] if self.lone else list(row))
+        return inputs, list(outputs) if is_sequence(outputs) else [outputs]
 
     def _read(
         self, twin: Twin, numbers: Sequence[float], points: Points, probed: Sequence[int]
@@ -112,8 +115,7 @@ class Subject:
         places = {point: place for place, point in enumerate(probed if self.columns else ())}
         with unnoticed(model):
             for index, point in enumerate(points):
-                row: Sequence[Any] = list(map(Value, point)) if index in places else point
-                outputs = self._run(model, row)
+                row, outputs = self._run(model, point, traced=index in places)
                 results.append([*map(number_of, outputs)])
                 if index in places:
                     units = find_units(row, [y for y in outputs if isinstance(y, Value)])

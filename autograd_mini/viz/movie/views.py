@@ -191,7 +191,7 @@ class Plane(View):
             colours = [full[level] for level in charts.levels(self.wanted[0], low, high)]
         charts.image(parent, axes.box, cells, self.side, palette, smooth=True)
         boundary = "".join(charts.contour(axes.box, field, self.side) for field in fields)
-        charts.stroke(parent, boundary, style.INK, 2).set("stroke-linecap", "round")
+        svg.stroke(parent, boundary, style.INK, 2).set("stroke-linecap", "round")
         for row, colour in zip(self.cases.rows, colours, strict=True):
             dot(parent, *axes.at(*row), colour, len(colours))
         first, second = self.cases.names
@@ -243,9 +243,7 @@ def draw_weights(
         return area.outline(parent)
     for row, weights in enumerate(rows.values()):
         middle = area.y + height * (row + 0.5)
-        charts.stroke(
-            parent, path([(area.x, middle), (area.x + area.width, middle)]), style.LINE, 1
-        )
+        svg.stroke(parent, path([(area.x, middle), (area.x + area.width, middle)]), style.LINE, 1)
         for place, weight in enumerate(weights):
             colour, share = ink(weight, scale)
             x, tall = area.x + width * (place + 0.5), share * (height / 2 - 3)

@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from .canvas import Point
 from .wiring import Unit
 
-Places = dict[Unit, tuple[float, float, float]]  # each unit's left, right and middle height
+Places = dict[Any, tuple[float, float, float]]  # each unit's left, right and middle height
 
 
 @dataclass
 class Line:
-    source: Unit
-    target: Unit
+    source: Any
+    target: Any
     weight: float | None
     start: Point
     end: Point
@@ -46,7 +47,7 @@ def shortened(units: Sequence[Unit], most: int) -> list[Unit | None]:
     return [*units] if len(units) <= most else [*units[: most - 2], None, units[-1]]
 
 
-def connect(source: Unit, target: Unit, weight: float | None, at: Places, height: float) -> Line:
+def connect(source: Any, target: Any, weight: float | None, at: Places, height: float) -> Line:
     """A line between units. One that skips columns bends, if that takes it round those between."""
     line = Line(source, target, weight, at[source][1:], at[target][::2])
     between = [box for box in at.values() if line.start[0] < box[0] < box[1] < line.end[0]]

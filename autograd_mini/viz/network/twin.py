@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ...engine.floats import quietly
+from ...engine.value import Value
 
 
 class Twin:
@@ -72,3 +73,12 @@ def _surroundings(model: Any) -> list[Any]:
                 seen.add(id(other))
                 found.append(other)
     return found
+
+
+def run_on_values(model: Any, row: Sequence[float]) -> tuple[list[Value], Any]:
+    """A row as Values, which show where each input goes, and the model's result."""
+    inputs = list(map(Value, row))
+    try:
+        return inputs, model(inputs[:])
+    except TypeError:  # `fit` passes floats, so a model may use math.sin(x) or table[int(x)]
+        return inputs, model(list(row))

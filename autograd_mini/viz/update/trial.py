@@ -1,0 +1,52 @@
+"""Run one update of a model, and leave the model as it was."""
+
+import copy
+from collections.abc import Iterable
+from typing import Any
+
+from ... import nn
+from ...engine.arguments import is_sequence
+from ...engine.value import Value
+from ...nn.losses import Loss
+from ...training import data
+from ..network.twin import run_on_values, unnoticed
+from .units import Unit, cut, derivatives
+
+
+class Trial:
+    """The units before the update and after it, the gradients, and the weights that move."""
+
+    def __init__(
+        self, model: nn.Module, row: Any, target: Any, lr: float, loss: Loss, wrt: Iterable[Value]
+    ) -> None:
+        self.model, self.lr, self.loss = model, lr, loss
+        [self.row], [self.target] = (data.pick(x, [0]) for x in data.read_cases([row], [target]))
+        self.outputs, self.units = self._run()
+        self.gradients = derivatives(self.units[-1].y)
+        self.moved = {w: w.data - lr * self.gradients[w] for w in wrt if w in self.gradients}
+        if not self.moved:
+            raise ValueError("there is no weight to update: the error on this case depends on none")
+        # The real weights move for a moment, since a loss may refer to them, as weight decay does.
+        self.old = {weight: weight.data for weight in self.moved}
+        try:
+            _assign(self.moved)
+            self.new_outputs, self.new_units = self._run()
+        finally:
+            _assign(self.old)
+
+    def _run(self) -> tuple[list[Value], list[Unit]]:
+        # A copy takes any other change, such as to a count of calls or a running mean.
+        model = copy.deepcopy(self.model, {id(w): w for w in self.model.parameters()})
+        with unnoticed([model, self.loss]):
+            row, result = run_on_values(model, self.row)
+            error = self.loss(result, self.target[0] if len(self.target) == 1 else self.target[:])
+        if not isinstance(error, Value):
+            raise TypeError(f"the loss must give one Value, got {error!r:.60}")
+        outputs = list(result) if is_sequence(result) else [result]
+        outputs = [y if isinstance(y, Value) else Value(y) for y in outputs]
+        return outputs, cut(row, outputs, error)
+
+
+def _assign(numbers: dict[Value, float]) -> None:
+    for weight, number in numbers.items():
+        weight.data = number
