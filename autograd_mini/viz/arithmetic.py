@@ -69,7 +69,9 @@ def _settle(
         return precision, f"= {shown} in floating point"
     claimed = _read(result, precision)
     places = max(precision, len(claimed.as_tuple().digits))
-    slack = Fraction(10) ** (claimed.adjusted() + 1 - places) / 2 if claimed else 2.0**-1074
+    slack = Fraction(10) ** (claimed.adjusted() + 1 - places) / 2
+    if not claimed:  # 0 has no digits to go by, so what is left must be small beside every operand
+        slack = Fraction(min([1.0, *[abs(x) for x in numbers if x]])) / 10**precision
     for digits in range(precision, _MOST_DIGITS + 1):
         printed = [Fraction(_read(x, digits)) for x in numbers]
         found = _attempt(compute, printed)
@@ -80,10 +82,8 @@ def _settle(
         else:
             exact = found == claimed
         return digits, text.equals(result, precision) if exact else f"≈ {shown}"
-    return (
-        _MOST_DIGITS,
-        f"{text.equals(result, precision)} in floating point",
-    )  # as in 1e16 + 1 - 1e16
+    # No digits are enough for 1e16 + 1 - 1e16.
+    return _MOST_DIGITS, f"{text.equals(result, precision)} in floating point"
 
 
 def _read(x: float, digits: int) -> Decimal:
@@ -107,7 +107,7 @@ def _is_limit(compute: Callable[..., Any], xs: Sequence[Fraction]) -> bool:
 
     def is_short(at: list[Fraction]) -> bool:
         found = _attempt(compute, at)
-        return found is not None and not text.is_rounded(found, 1)
+        return found is not None and float(f"{found:.14g}") == float(f"{found:.11g}")
 
     nudges = [Fraction(13 + 20 * place, 1000) for place in range(len(xs))]
     nearby = [x + (x or 1) * nudge for x, nudge in zip(xs, nudges, strict=True)]
