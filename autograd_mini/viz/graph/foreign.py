@@ -81,6 +81,9 @@ class _Reader:
         found = readings(node, leaf._data, xs, ordered)
         certain = bool(found) and not _at_kink(found[0])
         certain = certain and all(_agree(_slopes(x), _slopes(found[0])) for x in found[1:])
+        # With no name to go by, any change to x.data could pass for x × some constant.
+        if certain and not name_of(node) and len(found[0].operands) > len(xs):
+            certain = found[0].op is careful.power or found[0].operands[0] is found[0].operands[1]
         return _Node(leaf, name_of(node), xs, found, claimed, certain)
 
     def mirror(self) -> Mirror:

@@ -59,7 +59,8 @@ def readings(node: Any, y: float, xs: Sequence[Any], ordered: bool) -> list[Valu
     # A set holds x + x as it holds x + 2, if the class keeps constants as plain numbers. Which of
     # them it was shows in how many of its variables the backward function has x in.
     uses = _captured(node)
-    if not ordered and uses != 1 and (twice := fitting((op, (x, x)) for op in binary)):
+    twice = fitting((op, (x, x)) for op in binary if not ordered and uses != 1)
+    if twice and twice[0].op is not careful.power:  # 2 ^ 2 is far more often x ^ 2 than x ^ x
         return twice + found
     if careful.power in rows:
         exponents = _exponents(x._data, y) + list(getattr(node, "_local_grads", ())) * (y == 1)
@@ -68,7 +69,7 @@ def readings(node: Any, y: float, xs: Sequence[Any], ordered: bool) -> list[Valu
         )
     if uses < 2 and (name or not hasattr(node, "_local_grads")):  # microgpt wraps its constants
         found += fitting(_with_constant(binary, x, y))
-    return found
+    return found + twice
 
 
 def _named(name: str) -> tuple[list[ops.Op], float | None]:
