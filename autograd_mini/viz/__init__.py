@@ -12,7 +12,7 @@ from .drawing import Drawing
 from .graph.boxes import DIRECTIONS
 from .graph.describe import describe
 from .graph.folding import ARROWS_PER_BOX, DETAILS, fold, unfolded
-from .graph.subjects import flatten, gather, is_within, ours
+from .graph.subjects import flatten, gather, ours, single
 from .network.diagram import network
 from .network.hinton import hinton
 from .network.wiring import trace
@@ -26,6 +26,11 @@ __all__ = ["Drawing", "Step", "Walkthrough", "draw", "explain"]
 
 MOST_VALUES = 150
 MOST_EDGES = ARROWS_PER_BOX * MOST_VALUES
+_TOO_LARGE = (
+    f"this graph is too large to step through: explain takes up to {MOST_VALUES} Values and "
+    f"{MOST_EDGES} edges, or fewer if the edges are long. Explain one case or one unit, cut off "
+    "earlier work with .detach(), or see the whole graph folded with ag.draw(y)."
+)
 
 _VIEWS = {"network": network, "hinton": hinton}
 
@@ -108,18 +113,9 @@ def explain(
     demand = "explain takes one Value, such as a loss"
     if isinstance(result, (list, tuple)):
         raise TypeError(f"{demand}, got {type(result).__name__} {result!r:.60}")
-    named = list(gather(result, demand))
-    small = is_within([node for _, node in named], MOST_VALUES, MOST_EDGES)
-    flat = flatten(named, parameters, gradients=False) if small else None
-    if flat is None or not unfolded(flat).fits(MOST_VALUES):
-        raise ValueError(
-            f"this graph is too large to step through: explain takes up to {MOST_VALUES} "
-            f"Values and {MOST_EDGES} edges, or fewer if the edges are long. Explain one case "
-            "or one unit, cut off earlier work with .detach(), or see the whole graph folded "
-            "with ag.draw(y)."
-        )
-    if len(flat.roots) != 1:
-        raise ValueError(f"{demand}, got {text.count(len(flat.roots), 'result')}")
+    flat = single(result, demand, (MOST_VALUES, MOST_EDGES), _TOO_LARGE, parameters)
+    if not unfolded(flat).fits(MOST_VALUES):
+        raise ValueError(_TOO_LARGE)
     if wrt is not None:
         wrt = [ours(node, flat.mirror) for _, node in gather(wrt, "wrt must be Values")]
         if not wrt:

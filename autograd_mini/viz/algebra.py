@@ -12,11 +12,16 @@ from ..engine.floats import quietly
 from ..engine.value import Value
 from . import text
 from .graph.numbered import Flat
-from .graph.subjects import flatten, gather, is_within
+from .graph.subjects import single
 from .rules import TEXTBOOK
 
 MOST_SYMBOLS = 5000  # in the expression as written, where work that is used twice is written twice
 DEEPEST = 40  # brackets within brackets
+_TOO_LARGE = (
+    f"this formula is too large to write out: the limit is {MOST_SYMBOLS:,} symbols, nested "
+    f'{DEEPEST} deep. Cut off earlier work with h = h.detach().named("h"), or see the whole '
+    "graph with ag.draw(y)."
+)
 
 # A row that is not here is SymPy's function of the same name, if there is one. `m` is SymPy.
 _MEANINGS: dict[str, Callable[..., Any]] = TEXTBOOK | {
@@ -75,13 +80,9 @@ def formula(result: Any) -> Any:
     >>> formula((x * x + 1).tanh() / 2)
     tanh(x**2 + 1)/2
     """
-    demand = "formula takes one Value"
-    named = list(gather(result, demand))
-    if not is_within([node for _, node in named], 4 * MOST_SYMBOLS, 8 * MOST_SYMBOLS):
-        raise _too_large()
-    flat = flatten(named, None, gradients=False)
-    if len(flat.roots) != 1:
-        raise ValueError(f"{demand}, got {text.count(len(flat.roots), 'result')}")
+    flat = single(
+        result, "formula takes one Value", (4 * MOST_SYMBOLS, 8 * MOST_SYMBOLS), _TOO_LARGE
+    )
     labelled = [i for i, node in enumerate(flat.nodes) if node.op is None and flat.label(i)]
     if not labelled:
         raise ValueError('formula needs a leaf with a label, as in Value(2.0, label="x")')
@@ -118,7 +119,7 @@ def _varying(sympy: Any, flat: Flat, labelled: Sequence[int]) -> list[Value]:
             flattens = _SUMS if node.op in _SUMS else {ops.multiply} & {node.op}
             depths[node] = max(depths[x] + (x.op not in flattens) for x in inner)
             if sizes[node] > MOST_SYMBOLS or depths[node] > DEEPEST:
-                raise _too_large()
+                raise ValueError(_TOO_LARGE)
     return [node for node in sizes if node.op is not None]
 
 
@@ -128,14 +129,6 @@ def _copies(sympy: Any, op: Any) -> int:
         return 1
     xs = sympy.symbols(f"x:{len(op.partials)}")
     return int(max(map(_meaning(sympy, op)(*xs).count, xs)))
-
-
-def _too_large() -> ValueError:
-    return ValueError(
-        f"this formula is too large to write out: the limit is {MOST_SYMBOLS:,} symbols, nested "
-        f'{DEEPEST} deep. Cut off earlier work with h = h.detach().named("h"), or see the whole '
-        "graph with ag.draw(y)."
-    )
 
 
 def _constant(sympy: Any, x: float) -> Any:

@@ -5,6 +5,7 @@ from typing import Any
 
 from ...engine import graph
 from ...engine.value import Value
+from .. import text
 from . import foreign
 from .numbered import Flat
 
@@ -47,12 +48,25 @@ def flatten(named: list[tuple[str | None, Any]], parameters: Any, gradients: boo
     return Flat(roots, [ours(node, mirror) for _, node in given], gradients, labels, mirror)
 
 
+def single(
+    result: Any, demand: str, limits: tuple[int, int], too_large: str, parameters: Any = None
+) -> Flat:
+    """The graph of one result, without its gradients. `limits` are on its nodes and its edges."""
+    named = list(gather(result, demand))
+    if not _is_within([node for _, node in named], *limits):
+        raise ValueError(too_large)
+    flat = flatten(named, parameters, gradients=False)
+    if len(flat.roots) != 1:
+        raise ValueError(f"{demand}, got {text.count(len(flat.roots), 'result')}")
+    return flat
+
+
 def ours(node: Any, mirror: foreign.Mirror | None) -> Any:
     """The Value that stands for a node, if it is a foreign one that has been read."""
     return mirror.values.get(id(node), node) if mirror else node
 
 
-def is_within(roots: Iterable[Any], most_nodes: int, most_edges: int) -> bool:
+def _is_within(roots: Iterable[Any], most_nodes: int, most_edges: int) -> bool:
     """Whether a graph is within limits, found by looking at no more of it than that."""
     waiting = list(roots)
     seen, edges = set(map(id, waiting)), 0
