@@ -62,6 +62,8 @@ if TYPE_CHECKING:
     from .derivatives.primitives import primitive
     from .derivatives.transforms import grad, hessian, jacobian, jvp, value_and_grad, vmap
     from .teaching.check import check_engine
+    from .teaching.exercises import exercise
+    from .teaching.worksheets import worksheet
     from .viz import draw, explain
     from .viz.algebra import formula
     from .viz.movie.recording import watch
@@ -69,7 +71,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Value", "gradients", "gradcheck", "primitive", "jit", "draw", "explain", "nn", "optim",
     "grad", "hessian", "jacobian", "jvp", "value_and_grad", "vmap", "formula", "watch",
-    "take", "check_engine",
+    "take", "check_engine", "exercise", "worksheet",
     "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "clamp", "cos", "cosh", "digamma",
     "dot", "erf", "erfc", "exp", "expm1", "floor", "hypot", "leaky_relu", "lgamma", "log", "log10",
     "log1p", "log2", "logaddexp", "logsumexp", "maximum", "mean", "minimum", "relu", "sigmoid",
@@ -83,6 +85,8 @@ _HOMES = {
     "derivatives.transforms": "grad hessian jacobian jvp value_and_grad vmap",
     "compiler.jit": "jit",
     "teaching.check": "check_engine",
+    "teaching.exercises": "exercise",
+    "teaching.worksheets": "worksheet",
     "viz": "draw explain",
     "viz.algebra": "formula",
     "viz.movie.recording": "watch",

@@ -1,11 +1,15 @@
 """Graphs to draw, and ways to read a picture back, shared by the tests of viz."""
 
 import html
+import os
 import random
 import re
+import shutil
+import subprocess
 from itertools import pairwise
 from xml.etree import ElementTree
 
+import pytest
 from hypothesis import strategies as st
 
 import autograd_mini as ag
@@ -26,6 +30,21 @@ CUT_TEXT = """() => data.captions.flatMap((_, step) => {
             || (part.tagName != "HTML" && part.scrollHeight > part.clientHeight + 1))
         .map(part => [step, part.tagName]);
 })"""
+
+
+needs_latex = pytest.mark.skipif(
+    not (shutil.which("pdflatex") and shutil.which("pdftotext")) and not os.environ.get("CI"),
+    reason="needs Debian's texlive-latex-base and poppler-utils",
+)
+
+
+def compiled_text(path):
+    """What a LaTeX document prints, without its spaces. Nothing may run into the margin."""
+    command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "-interaction=nonstopmode"]
+    run = subprocess.run([*command, path.name], cwd=path.parent, capture_output=True)
+    assert run.returncode == 0 and b"Overfull" not in run.stdout, run.stdout[-2000:]
+    command = ["pdftotext", "-layout", path.with_suffix(".pdf"), "-"]
+    return subprocess.check_output(command, encoding="utf-8").replace(" ", "")
 
 
 def example():

@@ -52,6 +52,13 @@ def story(flat: Flat, precision: int, mode: str, wrt: Sequence[Value] | None) ->
     return Story(f"Forward mode for {name}", steps, flat, scene, quantity)
 
 
+def local_names(flat: Flat, precision: int) -> dict[tuple[int, int], str]:
+    """What the steps call each local derivative, by its user's place and the operand's position."""
+    narrator = _Narrator(flat, describe(unfolded(flat), precision), precision, "grad")
+    every = [edge for edges in narrator.edges.values() for edge in edges]
+    return {(flat.place[edge.user], edge.position): narrator.local(edge) for edge in every}
+
+
 @dataclass(frozen=True)
 class _Edge:
     user: Value
@@ -141,7 +148,7 @@ class _Narrator:
         assert edge.slope is not None
         old, local, upstream = totals.get(node, 0.0), edge.slope, totals[source]
         new = totals[node] = old + local * upstream
-        derivative, precision = self._local(edge), self.precision
+        derivative, precision = self.local(edge), self.precision
         slope = rules.local_derivative(edge.user, edge.position, local, self.names, precision)
         total = stated("{} + {} × {}", [old, local, upstream], new, precision, _accumulate)
         product = stated("{} × {}", [local, upstream], local * upstream, precision, operator.mul)
@@ -205,7 +212,7 @@ class _Narrator:
     def _derivative(self, of: Value, by: Value) -> str:
         return f"∂{self._term(of)}/∂{self._term(by)}"
 
-    def _local(self, edge: _Edge) -> str:
+    def local(self, edge: _Edge) -> str:
         return f"∂{self._term(edge.user)}/∂{self._operand(edge)}"
 
     def _repeats(self, edge: _Edge) -> bool:
