@@ -177,7 +177,7 @@ def test_default_names_follow_the_program():
         (lambda x: 1 / x, "−y / x = −0.25"),
         (lambda x: ag.clamp(x, 0, 5), "1, as x > 0 and x < 5"),
         (ag.primitive("cube", lambda x: x**3, lambda y, x: 3 * y / x), "3 × y / x = 12"),
-        (ag.primitive("f", lambda x: x, lambda y, x: math.cos(x - 2)), "1"),
+        (ag.primitive("f", lambda x: x, lambda y, x: math.cos(x - 2)), "f_slope(y, x) = 1"),
     ],
 )
 def test_a_step_gives_its_rule_in_symbols_first(function, expected):
