@@ -1,10 +1,9 @@
-"""From a Python function to machine code: trace, simplify, plan, emit LLVM, run."""
+"""From a Python function to machine code: trace, simplify, schedule, lay out, emit LLVM, run."""
 
-try:
+from .. import extras
+
+with extras.needed(
+    "compiling", "llvmlite numpy", "fast", "Leave out jit: the results are the same."
+):
     import llvmlite  # noqa: F401
     import numpy  # noqa: F401
-except ImportError as error:
-    raise ImportError(
-        'compiling needs llvmlite and NumPy. Install them with: pip install "llvmlite>=0.45" numpy'
-        '\n(or pip install ".[fast]" in a checkout of autograd_mini)'
-    ) from error

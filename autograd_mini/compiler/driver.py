@@ -1,138 +1,128 @@
-"""Python's side of the loop in `epochs`: its memory, its threads, its shuffles and its time."""
+"""Python's side of a plan's loop over batches: its memory, its threads, its data and its time."""
 
-import ctypes
-from collections.abc import Callable
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .frames import SLICE, Array, Frame, Shared, aligned, thread_limit
-from .kernel import Kernel
-from .llvm.native import interruptibly
-from .loops import TILE
-from .tickets import CONTROL, Status, work_address
-from .update import Update
-
-Snapshot = tuple[list[float], list[list[float]], int]
-_Work = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
+from .layout import Array, aligned
+from .llvm import callbacks, kernels, tickets
+from .llvm.kernels import FRAME, TILE
+from .llvm.tickets import CONTROL
+from .plan import Plan
+from .schedule import Indices
+from .tiles import SLICE, Run
 
 CHUNK_SECONDS = 20e-6  # the least work that is worth handing to another thread
-UPDATE_SECONDS = 2e-9  # for each weight, roughly
+UPDATE_SECONDS = 1e-9  # for each variable, roughly
 MOST_CHUNKS = 64  # unless a batch is so long that Ctrl-C needs more
-MOST_SHUFFLED = 2**14  # row numbers to shuffle at once, unless a single epoch has more
 
 
 class Driver:
-    """Trains a copy of the weights: `load` it, `run` epochs, then take a `snapshot`."""
+    """Steps a copy of the variables: `load` it, `run` batches, then read it from `rows()`.
 
-    def __init__(
-        self,
-        case: Kernel,
-        update: Update,
-        table: Array,
-        batch: int,
-        mean: bool,
-        key: Callable[..., Any],
-    ) -> None:
-        cases, parameters = len(table), len(case.sum_places) - 2
-        self._cases, self._parameters, self._key = cases, parameters, key
-        self._divisor, self._batches = float(cases if mean else 1), -(-cases // batch)
-        chunks = _chunks_for(batch, case.seconds)
-        threads = 1 if case.callbacks else min(chunks, thread_limit())
-        step_seconds = case.seconds * max(batch, 32) + UPDATE_SECONDS * parameters + 1e-7
-        self._tickets_per_epoch = self._batches * chunks
-        self._tickets_per_slice = max(threads, int(SLICE / step_seconds * chunks))
-        self._pool = ThreadPoolExecutor(threads)
+    `data` has each case's numbers in turn. `shapes` says which of the plan's programs takes it.
+    """
 
-        self._source = np.ascontiguousarray(table)
-        if batch == cases:  # never shuffled, so it can be laid out as the lanes want it
-            self._source = aligned(table.shape[1], cases)
-            self._source[:, :cases], self._source[:, cases:] = table.T, table[-1:].T
-        self._weights, self._settings = Shared(case), Shared(update)
-        self._frames = [Frame(case, self._weights, batch == cases) for _ in range(threads)]
-        for frame in self._frames:
-            frame.point_at(self._source, self._source)
-        self._sums = aligned(chunks, case.sums_size)
+    def __init__(self, plan: Plan, data: Array, shapes: Indices, batch: int, threads: int) -> None:
+        self._plan, self._shapes, self._batch = plan, shapes, batch
+        self._words, self._zero = plan.memory.create()
+        self._region = self._words[self._zero + plan.region[0] : self._zero + plan.region[1]]
+        self._rows, self._clock = self._zero + plan.rows, self._words[self._zero + plan.clock :]
+        origin, cases = self._words[self._zero :], len(shapes)
+        _, update, *lists = plan.steps.addresses
+        self._chunks = _chunks_for(batch, plan.seconds) if plan.work_size else 1
+        if not plan.work_size and plan.seconds * batch > SLICE:
+            self._chunks = int(plan.seconds * batch / SLICE)
+        seconds = plan.seconds * max(batch, 32 if plan.work_size else 4) + 1e-7
+        self.batches_per_slice = SLICE / (seconds + UPDATE_SECONDS * plan.count)
 
-        # Two copies of the weights and their state: before an update, and after. Spare lanes repeat
-        # the last weight, so they compute nothing that a real one does not.
-        self._copies = [aligned(update.rows, parameters) for _ in range(2)]
-        stride = self._copies[0].shape[1]
-        self._padding = np.arange(stride).clip(max=parameters - 1)
-        self._places = np.append(case.sum_places[self._padding], case.sum_places[-2:])
-
-        self._work = _Work(work_address())
+        self._origin, self._last_shape = origin.view(np.uint64), 0
+        FRAME.fill(self._origin, steps=plan.steps.addresses[0])
+        if plan.work_size:
+            source = data.reshape(cases, -1)
+            if plan.mode == "columns":  # never shuffled, so it can lie as the lanes want it
+                source, table = aligned(source.shape[1], cases), source
+                source[:, :cases], source[:, cases:] = table.T, table[-1:].T
+            works = [aligned(1, plan.work_size) for _ in range(min(threads, self._chunks))]
+            self._frames = [aligned(1, FRAME.size)[0].view(np.uint64) for _ in works]
+            for frame, work in zip(self._frames, works, strict=True):
+                FRAME.fill(frame, steps=lists[0], shared=origin, work=work)
+                FRAME.fill(frame, source=source, source_stride=source.shape[1])
+            self._alive: Any = source, works
+        else:
+            data, widths = np.append(data, np.zeros(8)), np.array(plan.widths)[shapes]
+            starts = data.ctypes.data + 8 * (widths.cumsum() - widths)
+            columns = np.array(lists)[shapes], np.array(plan.results)[shapes], starts, widths
+            self._alive, self._frames = (data, source := np.stack(columns, 1)), [self._origin]
+            FRAME.fill(self._origin, source=source, target=origin[plan.inputs :])
+        self._pool = ThreadPoolExecutor(len(self._frames))
+        self._more_sums = aligned(self._chunks, plan.width)
         self._control = aligned(1, CONTROL.size)[0].view(np.uint64)
         CONTROL.fill(
             self._control,
-            cases=cases, batch=batch, batches=self._batches, divisor=self._divisor,
-            chunks=chunks, chunk=-(-batch // (8 * chunks)) * 8, parameters=parameters,
-            sums=self._sums, sums_stride=self._sums.shape[1], places=self._places, stride=stride,
-            prepare=case.prepare, update=update.address, settings=self._settings.address,
+            batch=batch, chunks=self._chunks, chunk=-(-batch // (8 * self._chunks)) * 8,
+            sums=self._words[self._zero + plan.sums :], more_sums=self._more_sums, width=plan.width,
+            total=plan.total, run=plan.steps.entries[plan.runner].address, update=update,
+            clock=self._clock,
         )  # fmt: skip
-
-    def load(
-        self, snapshot: Snapshot, captured: list[float], settings: list[float], target_loss: float
-    ) -> None:
-        weights, state, self._steps = snapshot
-        old, new = self._copies
-        old[:] = np.array([weights, *zip(*state, strict=True)])[:, self._padding]
-        self._weights.set(weights + captured)
-        self._settings.set([self._steps, 1.0, *settings])
-        CONTROL.fill(
-            self._control, old=old, new=new, status=0, updates=0, target=float(target_loss)
+        self._work, self._prepare = (
+            Run(plan.steps.entries[name,].address) for name in (tickets.work, kernels.run_once)
         )
 
-    def snapshot(self) -> Snapshot:
-        self._weights.check()
-        self._settings.check()
-        updates = self._read("updates")
-        copy = self._copies[updates % 2][:, : self._parameters]
-        return copy[0].tolist(), copy[1:].T.tolist(), self._steps + updates
+    def load(self, rows: Any, steps: int, others: Sequence[Sequence[float]]) -> None:
+        """Set the variables and their state, the steps taken, and each program's other inputs."""
+        self._words[self._rows], self._clock[0] = rows, steps + 1
+        for places, numbers in zip(self._plan.others, others, strict=True):
+            self._words[self._zero + places.start : self._zero + places.stop] = numbers
 
     @property
-    def status(self) -> Status:
-        return Status(self._read("status"))
+    def steps(self) -> int:
+        return int(self._clock[0]) - 1
 
-    def run(self, most: int) -> list[float]:
-        """The losses of as many epochs as fit in a slice of time, or of one that takes many."""
-        epochs = max(1, min(most, self._tickets_per_slice // self._tickets_per_epoch))
-        before = self._read("updates")
-        orders: Any = 0
-        if self._batches > 1:
-            epochs = max(1, min(epochs, MOST_SHUFFLED // self._cases))
-            shuffle = partial(self._orders, self._steps + before, epochs)
-            orders = interruptibly(shuffle) if self._cases > 10 * MOST_SHUFFLED else shuffle()
-        totals = np.zeros(epochs)
+    def rows(self) -> Array:
+        return self._words.take(self._rows)
+
+    def sums(self) -> Array:
+        """The last batch's summed output for each variable."""
+        a, b = self._words[self._zero + self._plan.factors[self._last_shape]]
+        with np.errstate(all="ignore"):
+            return a * b  # type: ignore[no-any-return]
+
+    def snapshot(self) -> tuple[Array, float]:
+        return self._region.copy(), self._clock[0]
+
+    def restore(self, snapshot: tuple[Array, float]) -> None:
+        self._region[:], self._clock[0] = snapshot
+
+    def run(self, orders: Indices, passes: int) -> Array:
+        """Each pass's total, or NaN if a user's primitive failed.
+
+        A pass takes the cases in its own row of `orders`, or else in the only one.
+        """
+        totals, cases, frames = np.zeros(passes), orders.shape[1], self._frames
         self._in_use = orders, totals  # other threads outlive this call if Ctrl-C ends it
-        stride = self._cases if self._batches > 1 else 0
-        CONTROL.fill(self._control, finished=0, ready=0, losses=totals)
-        CONTROL.fill(self._control, orders=orders, order_stride=stride)
-        tickets = epochs * self._tickets_per_epoch
-        for first in range(0, tickets, self._tickets_per_slice):
-            last = min(first + self._tickets_per_slice, tickets)
-            CONTROL.fill(self._control, next_ticket=first, tickets=last)
-            others = [self._pool.submit(self._take_part, frame) for frame in self._frames[1:]]
-            self._take_part(self._frames[0])
+        batches, stride = -(-cases // self._batch), cases * (len(orders) > 1)
+        CONTROL.fill(self._control, finished=0, ready=0, totals=totals, cases=cases)
+        CONTROL.fill(self._control, batches=batches, orders=orders, order_stride=stride)
+        self._prepare(self._origin.ctypes.data, 0, 0)
+        count = passes * batches * self._chunks
+        size = max(len(frames), int(self.batches_per_slice * self._chunks))
+        for first in range(0, count, size):
+            CONTROL.fill(self._control, next_ticket=first, tickets=min(first + size, count))
+            others = [self._pool.submit(self._take_part, frame) for frame in frames[1:]]
+            self._take_part(frames[0])
             for other in others:
                 other.result()
-            if self.status:
-                break
-        done = (self._read("updates") - before) // self._batches
-        return (totals[:done] / self._divisor).tolist()  # type: ignore[no-any-return]
+        self._last_shape = self._shapes[orders[-1, -1]]
+        if self._origin[0]:
+            self._origin[0], totals[:] = 0, np.nan
+            callbacks.dismiss(self._origin.ctypes.data)
+        return totals
 
-    def _orders(self, steps: int, epochs: int) -> Any:
-        starts = steps + self._batches * np.arange(epochs, dtype=np.uint64)
-        keys = self._key(starts[:, None], np.arange(self._cases, dtype=np.uint64))
-        return keys.argsort(axis=1).astype(np.int64, copy=False)
-
-    def _take_part(self, frame: Frame) -> None:
-        self._work(self._control.ctypes.data, frame.address)
-
-    def _read(self, name: str) -> int:
-        return int(self._control[CONTROL.offsets[name]])
+    def _take_part(self, frame: Any) -> None:
+        self._work(self._control.ctypes.data, frame.ctypes.data, 0)
 
 
 def _chunks_for(batch: int, seconds_per_case: float) -> int:

@@ -2,9 +2,10 @@
 
 from bisect import bisect
 from collections.abc import Sequence
+from typing import Any
 
 from ..engine.careful import where
-from ..engine.graph import inputs
+from ..engine.sums import fused
 from ..engine.value import Value
 from .program import ALL, OWN_ROWS, Program
 
@@ -20,24 +21,27 @@ def flatten(
     program = Program([str(x.label or f"input{i}") for i, x in enumerate(given)])
     places = {node: index for index, node in enumerate(given)}
     held = [program.one]  # whether the first so many guards all hold
-    for node in order:
+    kept = [*given, *guards, *[y for y in results if isinstance(y, Value)]]
+    for node, op, nodes, numbers in fused(order, kept):
         if node in places:
             continue
-        if node.op is None:
+        if op is None:
             places[node] = program.constant(node._data)
             continue
-        pairs = zip(*inputs(node), strict=True)
-        operands = [program.constant(number) if x is None else places[x] for x, number in pairs]
-        if guards and node.op not in OWN_ROWS:
+        operands: list[Any] = list(map(places.get, nodes))
+        if None in operands:
+            pairs = zip(operands, numbers, strict=True)
+            operands = [program.constant(number) if x is None else x for x, number in pairs]
+        if guards and op not in OWN_ROWS:
             # A user's primitive may hang or raise on numbers that an `if` would have kept from it.
             # Guards are checked only at the end, so where one has failed, it gets the traced ones.
             count = bisect(times, node._born)
             for guard in guards[len(held) - 1 : count]:
                 held.append(program.add(ALL, (held[-1], places[guard])))
-            for position, number in enumerate(inputs(node)[1]):
+            for position, number in enumerate(numbers):
                 choice = held[count], operands[position], program.constant(number)
                 operands[position] = program.add(where, choice)
-        places[node] = program.add(node.op, tuple(operands))
+        places[node] = program.add(op, tuple(operands))
     program.outputs = [places[y] if isinstance(y, Value) else program.constant(y) for y in results]
     program.guard = program.add(ALL, tuple(dict.fromkeys(map(places.__getitem__, guards))))
     return program

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..derivatives import trees
-from .frames import Array, Mapper
-from .kernel import kernel_for
+from .layout import Array
 from .paths import PATH_LIMIT, Path, plain
+from .tiles import Mapper, mapper_for
 
 
 class Mapping:
@@ -47,15 +47,10 @@ class Mapping:
                 path = Path(function, _without_bools(self.case(int(waiting[0]))), kwargs)
                 if any(path.same_as(known) for known, _ in paths):
                     break
-                kernel = kernel_for(path.program, rows.shape[1], summed=False)
-                paths.append((path, Mapper(kernel)))
+                paths.append((path, mapper_for(path.program, rows.shape[1])))
             path, mapper = paths[number]
-            try:
-                results = mapper(rows, shared + path.captured_numbers())
-            except Exception:
-                if not mapper.kernel.callbacks:
-                    raise
-                continue  # perhaps in a slope that is not chosen; if not, it will raise again
+            if (results := mapper(rows, shared + path.captured_numbers())) is None:
+                continue
             held = results[-1] != 0
             if held.all():
                 parts.append((path, waiting, results[:-1]))
@@ -109,7 +104,7 @@ def _numeric(cases: Any) -> Any:
         return None
     if array.dtype.kind not in "biuf" or not array.ndim or not array.size:
         return None
-    return array.reshape(len(array), -1).astype(float, copy=False)
+    return np.require(array.reshape(len(array), -1), float, ["C", "ALIGNED"])
 
 
 def _without_bools(case: Any) -> Any:

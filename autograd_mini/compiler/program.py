@@ -4,10 +4,13 @@ import copy
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ..engine import careful, ops
+from ..console import printable
+from ..engine import careful, floats, ops
+from ..engine.lookup import pick
 from ..engine.ops import Op
+from ..engine.sums import sum_where
 
 
 def _test(name: str, value: Callable[..., object], symbol: str) -> Op:
@@ -31,15 +34,23 @@ EQUAL, UNEQUAL = RELATIONS[operator.eq], RELATIONS[operator.ne]
 ALL, ANY = _test("all", lambda *xs: all(xs), ""), _test("any", lambda *xs: any(xs), "")
 TESTS = {*RELATIONS.values(), ALL, ANY}
 DETACH = Op("detach", operator.pos, _no_slopes, chooses=True)
-OWN_ROWS = {*ops.TABLE.values(), *TESTS, DETACH}  # any other is a user's primitive
+
+# The rows that run over pairs, with how each takes in one more. A sum pairs its terms with ones.
+REDUCTIONS: dict[Op, Callable[[Any, Any, Any], Any]] = {
+    ops.dot: lambda total, a, b: a.multiply_add(b, total),
+    ops.sum: lambda total, one, x: total + x,
+    pick: lambda found, test, x: floats.pick(test != 0, x, found),
+    sum_where: lambda total, test, x: floats.pick(test != 0, total + x, total),
+}
+OWN_ROWS = {*ops.TABLE.values(), *TESTS, DETACH, *REDUCTIONS}  # any other is a user's primitive
 
 # The machine code for one instruction cannot be cut into pieces, so wide ones are cut up here.
-WIDEST, WIDEST_DOT = 64, 512  # operands
-_SPLITTABLE = {ops.sum, ops.mean, ops.dot, careful.logsumexp, ALL, ANY}
+WIDEST = 64  # operands
+_SPLITTABLE = {careful.logsumexp, ALL, ANY}
 
 
 class Instruction(NamedTuple):
-    op: Op | None  # None for an input or a constant
+    op: Any  # an Op, or None for an input or a constant
     operands: tuple[int, ...] = ()
     constant: float | None = None
 
@@ -54,45 +65,52 @@ class Program:
         self.input_names = list(input_names)
         self.instructions = [Instruction(None)] * len(input_names)
         self.outputs: list[int] = []
-        self.guard = 0  # the result that says whether the branches taken while tracing still hold
-        self._known: dict[object, int] = {}
+        self.constants: dict[str, int] = {}  # by their hex, which tells 0 from −0
+        self._known: dict[tuple[Op, tuple[int, ...]], int] = {}
         self.one = self.constant(1.0)
+        self.guard = self.one  # says whether the branches taken while tracing still hold
 
     def constant(self, number: float) -> int:
-        return self._intern(number.hex(), Instruction(None, (), number))
+        index = self.constants.setdefault(number.hex(), len(self.instructions))
+        if index == len(self.instructions):
+            self.instructions.append(Instruction(None, (), number))
+        return index
 
     def add(self, op: Op, operands: tuple[int, ...]) -> int:
-        constants = [self.instructions[operand].constant for operand in operands]
-        if None not in constants:
-            return self.constant(op.evaluate(constants))  # type: ignore[arg-type]
-        if len(operands) > (WIDEST_DOT if op is ops.dot else WIDEST) and op in _SPLITTABLE:
-            return self._add_in_parts(op, operands)
-        if op is ops.add or op is ops.multiply:
-            if op is ops.multiply and 1 in constants:
-                return operands[constants[0] == 1]
-            if operands[0] > operands[1]:
-                operands = operands[::-1]
-        elif (simpler := self._simplify(op, operands, constants)) is not None:
-            return simpler
-        instruction = Instruction(op, operands)
-        return self._intern(instruction, instruction)
+        instructions, key = self.instructions, operands
+        if op is ops.add or op is ops.multiply:  # most are, so this is spelled out
+            a, b = operands
+            x, y = instructions[a].constant, instructions[b].constant
+            if x is not None and y is not None:
+                return self.constant(op.evaluate((x, y)))
+            if op is ops.multiply and (x == 1 or y == 1):
+                return b if x == 1 else a
+            key = operands if a < b else (b, a)
+        elif (index := self._known.get((op, key))) is not None:
+            return index
+        elif all(instructions[operand].constant is not None for operand in operands):
+            return self.constant(op.evaluate([instructions[x].constant for x in operands]))  # type: ignore[misc]
+        elif (index := self._simplify(op, operands)) is not None:
+            return index
+        index = self._known.setdefault((op, key), len(instructions))
+        if index == len(instructions):
+            instructions.append(tuple.__new__(Instruction, (op, operands, None)))
+        return index
 
-    def _add_in_parts(self, op: Op, operands: tuple[int, ...]) -> int:
+    def _rewrite_wide(self, op: Op, operands: tuple[int, ...]) -> int | None:
         if op is ops.mean:
             total = self.add(ops.sum, operands)
             return self.add(ops.divide, (total, self.constant(float(len(operands)))))
-        if op is ops.dot:
-            half, size = len(operands) // 2, WIDEST_DOT // 2
-            ws, xs = operands[:half], operands[half:]
-            parts = [ws[i : i + size] + xs[i : i + size] for i in range(0, half, size)]
-            return self.add(ops.sum, tuple(self.add(op, part) for part in parts))
-        result = operands[0]
-        for start in range(1, len(operands), WIDEST - 1):
-            result = self.add(op, (result, *operands[start : start + WIDEST - 1]))
-        return result
+        if op not in _SPLITTABLE or len(operands) <= WIDEST:
+            return None
+        parts = [operands[start : start + WIDEST] for start in range(0, len(operands), WIDEST)]
+        return self.add(op, tuple([self.add(op, part) for part in parts]))
 
-    def _simplify(self, op: Op, operands: tuple[int, ...], known: list[float | None]) -> int | None:
+    def _simplify(self, op: Op, operands: tuple[int, ...]) -> int | None:
+        if type(op.partials) is not tuple and op not in TESTS and op is not DETACH:
+            return self._rewrite_wide(op, operands)
         first = self.instructions[operands[0]]
+        known = [self.instructions[operand].constant for operand in operands[:3]]
         if op in (ops.identity, DETACH) or (op in (ops.divide, careful.power) and known[1] == 1):
             return operands[0]
         if op is ops.negate and first.op is ops.negate:
@@ -108,6 +126,9 @@ class Program:
             )
         if op is careful.where and (known[0] is not None or operands[1] == operands[2]):
             return operands[1] if known[0] else operands[2]
+        if op is careful.where and (inner := self.instructions[operands[1]]).op is op:
+            is_repeat = inner.operands[::2] == operands[::2]  # the same test and alternative
+            return operands[1] if is_repeat else None
         is_test = first.op in TESTS
         if is_test and (
             (op is careful.where and known[1:] == [1, 0] and str(known[2]) == "0.0")
@@ -115,27 +136,23 @@ class Program:
             or (op in (ALL, ANY) and len(set(operands)) == 1)
         ):
             return operands[0]
-        return None
+        return self._rewrite_wide(op, operands)
 
     def copy_of(self, index: int) -> int:
         """A new instruction with the same result, which can be given a place of its own."""
         self.instructions.append(Instruction(ops.identity, (index,)))
         return len(self.instructions) - 1
 
-    def _intern(self, key: object, instruction: Instruction) -> int:
-        index = self._known.setdefault(key, len(self.instructions))
-        if index == len(self.instructions):
-            self.instructions.append(instruction)
-        return index
-
     def copy(self) -> "Program":
         twin = copy.copy(self)
-        twin.instructions, twin._known = self.instructions[:], dict(self._known)
+        for name in ("instructions", "constants", "_known"):
+            setattr(twin, name, copy.copy(getattr(self, name)))
         return twin
 
     def key(self) -> tuple[object, ...]:
         """Equal for programs that do the same things in the same order."""
-        return len(self.input_names), self.guard, tuple(self.outputs), tuple(self._known)
+        contents = tuple(self.constants.items()), tuple(self._known)
+        return len(self.input_names), self.guard, tuple(self.outputs), contents
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Program) and self.key() == other.key()
@@ -155,6 +172,13 @@ class Program:
         """The live instructions that compute something, which inputs and constants do not."""
         return [index for index in self.live(results) if self.instructions[index].op]
 
+    def calls_back(self) -> bool:
+        """Whether it uses a user's primitive."""
+        return not OWN_ROWS.issuperset([op for op, _ in self._known])
+
+    def has_guard(self) -> bool:
+        return self.instructions[self.guard].op is not None
+
     def __str__(self) -> str:
         names, lines = dict(enumerate(self.input_names)), list[str]()
         for index in self.live([*self.outputs, self.guard]):
@@ -166,8 +190,9 @@ class Program:
                 shown = [names[operand] for operand in operands]
                 formula = op.symbol.format(*shown) or f"{op}({', '.join(shown)})"
                 lines.append(f"{names[index]} = {formula}")
-        if self.instructions[self.guard].op:
+        if self.has_guard():
             lines.append(f"valid if {names[self.guard]}")
-        return "\n".join([*lines, f"return {', '.join(names[y] for y in self.outputs)}"])
+        lines.append(f"return {', '.join(names[y] for y in self.outputs)}")
+        return printable("\n".join(lines))
 
     __repr__ = __str__

@@ -2,23 +2,28 @@
 
 import sys
 from collections.abc import Container, Iterable, Sequence
-from itertools import repeat, starmap
+from functools import reduce
+from itertools import repeat
 from math import inf, isfinite
-from operator import is_not
+from operator import attrgetter, is_, or_
 from typing import Any
 
 from ..engine import careful, ops
 from ..engine.functions import dot
 from ..engine.graph import Node, clock, inputs, pass_back, topological_order
+from ..engine.lookup import pick
 from ..engine.modes import tracing
+from ..engine.sums import Recipe, fused, sum_where
 from ..engine.value import Value, record
 
-# One use of the chain rule, slope × derivative, and whether its edge was chosen. That is simply
-# True unless the compiler is tracing, when it can be a condition to be settled at run time.
-Term = tuple[Any, Any, Any]
+# One use of the chain rule: slope × derivative, whether its edge was chosen, and a mask without
+# which the product might not be 0 when it was not. Those two are simply True unless the compiler
+# is tracing, when they can be conditions to be settled at run time.
+Term = tuple[Any, Any, Any, Any]
 
 _FEW = 3  # so many terms are added with +, as a person would, and more as one node
 _TINY = sys.float_info.min
+_data = attrgetter("_data")
 
 
 def gradients(y: Value, xs: Iterable[Value]) -> list[Value]:
@@ -42,51 +47,73 @@ def gradients(y: Value, xs: Iterable[Value]) -> list[Value]:
 
 def reverse(order: Sequence[Value], y: Value, xs: Sequence[Value]) -> list[Value]:
     """Reverse mode over the nodes in `order`: dy/dx for each x."""
-    start = next(clock)
-    terms = dependents(order, xs)  # for each node that needs a derivative, the terms so far
-    terms[y] = [(1.0, 1.0, True)]
-    totals = {}
+    start, choices = next(clock), _Choices()
+    recipes = _recipes(order, [y, *xs])
+    terms: dict[Value, list[Term]] = {x: [] for x in xs}  # for each node that needs a derivative
+    unrelated = terms.keys().isdisjoint
+    for value, _, operands, _ in recipes:
+        if not unrelated(operands):
+            terms[value] = []
+    terms[y] = [(1.0, 1.0, True, True)]
+    totals, unmasked = {}, []
 
     def add_term(node: Any, position: int, operand: Value, slope: Any) -> None:
-        if not node.op.chooses:
-            terms[operand].append((slope, total, reached))
-        elif (chosen := slope != 0) is not False:
-            terms[operand].append((slope, total, _both(reached, chosen)))
+        if reached is True and not node.op.chooses:  # as it always is, unless tracing
+            terms[operand].append((slope, total, True, True))
+        elif (chosen := not node.op.chooses or slope != 0) is not False:
+            terms[operand].append(choices.term(slope, total, reached, chosen))
 
-    for value in reversed(order):
-        arrived = terms.pop(value, None)
-        if not arrived:
+    for value, op, operands, numbers in reversed(recipes):
+        if not (arrived := terms.pop(value, None)):
             continue
-        slope, total, reached = arrived[0]
-        if len(arrived) > 1 or reached is not True:
-            total, reached = _total(arrived, start)
-        elif type(slope) is not float or slope != 1.0:
-            total = _times(slope, total, start)
-        totals[value] = total
-        if value.op is not None:
-            pass_back(_in_values(value, terms), add_term)
+        total = totals[value] = _total(arrived, start)
+        if op is None or unrelated(operands):
+            continue
+        reached = arrived[0][2] if len(arrived) == 1 else choices.any(arrived)
+        held, half = _held(operands, numbers), len(operands) // 2
+        # Dots and lookups have most of a network's edges, so they skip `pass_back`.
+        if op is ops.dot and (reached is True or abs(value._data) < 1e300):
+            unmasked += [] if reached is True else [value]
+            new: Any = zip(held[half:] + held[:half], repeat(total), repeat(reached), repeat(True))
+        elif op is pick:
+            operands, tests = operands[half:], held[:half]
+            new = zip(repeat(1.0), repeat(total), choices.one_of(tests, reached), tests)
+        else:
+            targets = [operand if operand in terms else None for operand in operands]
+            pass_back(Node._record(op, value, targets, held), add_term)
+            continue
+        any(map(list.append, map(terms.get, operands, repeat([])), new))
+    if unmasked:
+        # A finite dot has finite slopes, which leave a 0 as 0 with no mask. So its gradient is a
+        # dot too, and this branch makes compiled code check that they are still all finite.
+        everything = ops.sum(*unmasked)
+        bool(everything - everything == 0)
     return _fresh([totals.get(x, 0.0) for x in xs], start)
 
 
 def forward(order: Sequence[Value], tangents: dict[Value, Any], ys: Sequence[Value]) -> list[Value]:
     """Forward mode over the nodes in `order`: how fast each y moves when the given nodes do."""
-    start = next(clock)
+    start, choices = next(clock), _Choices()
     totals = {x: (rate, _moves(rate)) for x, rate in tangents.items() if _moves(rate) is not False}
     # Look back from ys first, so that a branch not chosen costs nothing and warns of nothing.
     wanted, used, steps = dependents(order, totals), set(ys), []
-    for value in reversed(order):
-        if value in used and value not in tangents:
-            steps.append((value, edges := _edges(value, wanted)))
+    for recipe in reversed(_recipes(order, [*ys, *tangents])):
+        if (value := recipe[0]) in used and value not in tangents:
+            wanted.update([x for x in recipe[2] if x is not None and x._born > start])
+            steps.append((value, edges := _edges(recipe, wanted)))
             used.update([edge[0] for edge in edges])
     for value, edges in reversed(steps):
-        terms = []
-        for operand, slope, chosen in edges:
-            if operand in totals:
-                rate, moves = totals[operand]
-                terms.append((slope, rate, _both(moves, chosen)))
+        terms = [
+            choices.term(slope, *totals[x], chosen) for x, slope, chosen in edges if x in totals
+        ]
         if terms:
-            totals[value] = _total(terms, start)
+            totals[value] = _total(terms, start), choices.any(terms)
     return _fresh([totals[y][0] if y in totals else 0.0 for y in ys], start)
+
+
+def _recipes(order: Sequence[Value], kept: list[Value]) -> list[Recipe]:
+    """For the compiler, sums of products are dots first, so that their derivatives are small."""
+    return fused(order, kept) if tracing.get() else [(x, x.op, *inputs(x)) for x in order]
 
 
 def alias(value: Value, number: float) -> Value:
@@ -100,74 +127,124 @@ def _moves(rate: Any) -> Any:
     return rate != 0 if is_number else True
 
 
-def dependents(order: Sequence[Value], xs: Iterable[Value]) -> dict[Value, list[Term]]:
-    """The xs and every node computed from them, each with an empty list for its terms."""
-    found: dict[Value, list[Term]] = {x: [] for x in xs}
-    unrelated = found.keys().isdisjoint
+def dependents(order: Sequence[Value], xs: Iterable[Value]) -> set[Value]:
+    """The xs and every node computed from them."""
+    found = set(xs)
     for value in order:
-        if not unrelated(inputs(value)[0]):
-            found[value] = []
+        if not found.isdisjoint(inputs(value)[0]):
+            found.add(value)
     return found
 
 
-def _edges(value: Value, wanted: Container[Value]) -> list[tuple[Value, Any, Any]]:
+def _edges(recipe: Recipe, wanted: Container[Value]) -> list[tuple[Value, Any, Any]]:
     """The operand, local slope and chosen-ness of each edge that leads to a wanted node."""
+    value, op, operands, numbers = recipe
     found: list[tuple[Value, Any, Any]] = []
 
     def add_edge(node: Any, position: int, operand: Value, slope: Any) -> None:
-        if (chosen := not node.op.chooses or slope != 0) is not False:
+        if (chosen := not op.chooses or slope != 0) is not False:
             found.append((operand, slope, chosen))
 
-    if value.op is not None:
-        pass_back(_in_values(value, wanted), add_edge)
+    targets = [operand if operand in wanted else None for operand in operands]
+    if not all(map(is_, targets, repeat(None))):
+        pass_back(Node._record(op, value, targets, _held(operands, numbers)), add_edge)
     return found
 
 
-def _in_values(value: Any, wanted: Container[Value]) -> Node:
-    """A stand-in that holds Values where the node holds floats, so that its slopes are graphs."""
-    operands, numbers = inputs(value)
-    targets = [operand if operand in wanted else None for operand in operands]
-    if not any(map(is_not, targets, repeat(None))):
-        return Node(value)
-    return Node._record(value.op, value, targets, tuple(map(_as_recorded, operands, numbers)))
+def _held(operands: Sequence[Any], numbers: Sequence[float]) -> tuple[Any, ...]:
+    """Values in place of the numbers that a node recorded, so that its slopes are graphs."""
+    try:
+        if len(operands) > 2 and all(map(is_, map(_data, operands), numbers)):
+            return tuple(operands)
+    except AttributeError:  # a constant
+        pass
+    return tuple(map(_as_recorded, operands, numbers))
 
 
 def _as_recorded(operand: Value | None, number: float) -> Value | float:
     if operand is None:
         return number
-    return operand if operand._data is number or operand._data == number else alias(operand, number)
+    # An equal number that was assigned since may not be equal the next time that a trace runs.
+    is_same = operand._data is number or (operand._data == number and not tracing.get())
+    return operand if is_same else alias(operand, number)
 
 
-def _both(a: Any, b: Any) -> Any:
-    return b if a is True else a if b is True else a & b
+class _Choices:
+    """Joins conditions, each combination once, since a layer's units all ask for the same one."""
+
+    def __init__(self) -> None:
+        self._both: dict[tuple[Any, Any], Any] = {}
+        self._any: dict[frozenset[Any], Any] = {}
+
+    def term(self, slope: Any, derivative: Any, reached: Any, chosen: Any) -> Term:
+        """A derivative that was not `reached` is 0, and stays so under any finite slope."""
+        both = self.both(reached, chosen)
+        if slope is chosen:  # the slope is itself a condition
+            return 1.0, derivative, both, chosen
+        return slope, derivative, both, chosen if type(slope) is float and isfinite(slope) else both
+
+    def both(self, a: Any, b: Any) -> Any:
+        if a is True or b is True:
+            return b if a is True else a
+        if (a, b) not in self._both:
+            self._both[a, b] = a & b
+        return self._both[a, b]
+
+    def one_of(self, tests: Sequence[Any], reached: Any) -> Sequence[Any]:
+        """Whether each is chosen, where exactly one of the tests holds."""
+        chosen = tests if reached is True else [self.both(reached, test) for test in tests]
+        self._any[frozenset(chosen)] = reached
+        return chosen
+
+    def any(self, terms: list[Term]) -> Any:
+        """Whether any of the terms was chosen."""
+        if terms[0][2] is True or True in (chosen := dict.fromkeys([term[2] for term in terms])):
+            return True
+        if (key := frozenset(chosen)) not in self._any:
+            self._any[key] = reduce(or_, chosen) if len(key) <= _FEW else ops.sum(*chosen) != 0
+        return self._any[key]
 
 
-def _total(terms: list[Term], start: int) -> tuple[Any, Any]:
-    """The sum of the terms in as few nodes as we can, and whether any of them was chosen."""
-    reached = terms[0][2]
-    if len(terms) > _FEW and all(starmap(_is_product, terms)):
-        return dot([term[0] for term in terms], [term[1] for term in terms]), True
-    constant = 0.0
-    added: list[Any] = []
-    subtracted: list[Any] = []
-    for slope, derivative, chosen in terms:
+def _total(terms: list[Term], start: int) -> Any:
+    """The sum of the terms in as few nodes as we can."""
+    slope, derivative, _, mask = terms[0]
+    if len(terms) == 1 and mask is True:
         is_one = type(slope) is float and slope == 1.0
-        term = derivative if is_one else _times(slope, derivative, start)
-        if chosen is not True:
-            term = careful.where(chosen, term, 0.0)
-        if reached is not True and chosen is not reached:
-            reached = True if chosen is True else reached | chosen
-        if type(term) is float:
-            constant += term
-        elif term.op is ops.negate and term._born >= start:
-            subtracted.append(inputs(term)[0][0])
+        return derivative if is_one else _times(slope, derivative, start)
+    added: list[Any] = []
+    if len(terms) > _FEW:
+        slopes, derivatives, _, masks = zip(*terms, strict=True)
+        factors = slopes + derivatives
+        if all(map(is_, masks, repeat(True))) and float not in map(type, factors):
+            numbers = tuple(map(_data, factors))
+            return record(ops.dot, ops.dot.evaluate(numbers), factors, numbers)
+        products, picked, others = list[Term](), list[Term](), list[Term]()
+        for term in terms:
+            is_picked = term[3] is not True and type(term[0]) is float and term[0] == 1.0
+            (picked if is_picked else products if _is_product(*term) else others).append(term)
+        if len(products) > _FEW:
+            added.append(dot([term[0] for term in products], [term[1] for term in products]))
+        if len(picked) > _FEW:
+            added.append(sum_where(*[term[3] for term in picked], *[term[1] for term in picked]))
+        terms = [*others, *products * (len(products) <= _FEW), *picked * (len(picked) <= _FEW)]
+    constant = 0.0
+    subtracted: list[Any] = []
+    for slope, derivative, _, mask in terms:
+        is_one = type(slope) is float and slope == 1.0
+        part = derivative if is_one else _times(slope, derivative, start)
+        if mask is not True:
+            part = careful.where(mask, part, 0.0)
+        if type(part) is float:
+            constant += part
+        elif part.op is ops.negate and part._born >= start:
+            subtracted.append(inputs(part)[0][0])
         else:
-            added.append(term)
+            added.append(part)
     if constant or not (added or subtracted):
         added.append(constant)
     if not subtracted:
-        return _sum(added), reached
-    return (_sum(added) - _sum(subtracted) if added else -_sum(subtracted)), reached
+        return _sum(added)
+    return _sum(added) - _sum(subtracted) if added else -_sum(subtracted)
 
 
 def _sum(terms: list[Any]) -> Any:
@@ -179,11 +256,11 @@ def _sum(terms: list[Any]) -> Any:
     return total
 
 
-def _is_product(slope: Any, derivative: Any, chosen: Any) -> bool:
+def _is_product(slope: Any, derivative: Any, chosen: Any, mask: Any) -> bool:
     """Whether the term needs a multiplication of its own."""
     if type(slope) is float:
-        return chosen is True and type(derivative) is not float and slope not in (1.0, -1.0, 0.0)
-    return chosen is True and (type(derivative) is not float or derivative not in (1.0, -1.0, 0.0))
+        return mask is True and type(derivative) is not float and slope not in (1.0, -1.0, 0.0)
+    return mask is True and (type(derivative) is not float or derivative not in (1.0, -1.0, 0.0))
 
 
 def _times(a: Any, b: Any, start: int) -> Any:

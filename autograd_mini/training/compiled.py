@@ -1,24 +1,29 @@
-"""fit and predict, compiled: trace one case and one update, and let a `Driver` repeat them."""
+"""fit and predict, compiled: trace each shape of case and one update, for a `Driver` to repeat."""
 
+import math
 import time
 import warnings
-from collections.abc import Callable, Hashable
-from functools import lru_cache, partial
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from ..compiler.driver import Driver
-from ..compiler.kernel import Kernel, kernel_for
+from ..compiler.llvm.native import interruptibly
 from ..compiler.mapping import Mapping
-from ..compiler.tickets import Status
+from ..compiler.plan import Mode, Plan
+from ..compiler.tiles import thread_limit
 from ..compiler.tracing import LIMIT, TooLarge, Trace, read, trace
-from ..compiler.update import update_for
 from ..derivatives.symbolic import gradients
 from ..engine import ops
 from ..engine.arguments import is_sequence
-from ..engine.value import Value
-from .epochs import RUN_SECONDS, DivergenceError, Trainer, shuffle_key
+from ..engine.floats import quietly
+from ..engine.value import Value, number_in
+from . import data, stock
+from .epochs import RUN_SECONDS, Trainer, shuffle_key
 from .optim import Optimizer
 
 __all__ = ["CompiledTrainer", "TooLarge", "predict"]
@@ -27,16 +32,20 @@ BRANCHING = (
     "the model, loss or optimiser takes different Python branches for different cases or steps, "
     "so training goes on uncompiled. To keep it compiled, write ag.where(condition, a, b) for `if`."
 )
-DIVERGENCE = {
-    Status.LOSS_DIVERGED: "the loss became inf or NaN",
-    Status.UPDATE_DIVERGED: "an update gave inf or NaN",
-}
+MOST_SHUFFLED = 2**14  # row numbers to shuffle at once, unless a single epoch has more
+FEW_CASES = 4  # in a batch; fewer run faster one by one than side by side
+
+Shape = tuple[int, ...]  # the lengths of a case's row and target
+
+
+class _Unfit(Exception):
+    """A step needed more than the traces hold."""
 
 
 @lru_cache(16)
-def _kernels_for(design: Hashable, inputs: int, columns: int) -> list[Kernel]:
-    """A place for a design's kernel, which saves even tracing the next model like it."""
-    return []
+def _traces_for(design: Hashable) -> dict[Shape, Trace]:
+    """A place for a design's traces, which saves even tracing the next model like it."""
+    return {}
 
 
 class CompiledTrainer(Trainer):
@@ -44,98 +53,186 @@ class CompiledTrainer(Trainer):
 
     def __init__(self, design: Hashable, *arguments: Any) -> None:
         super().__init__(*arguments)
-        if 4 * len(self.optimizer.parameters) > LIMIT:  # the least that a trace of them could be
+        optimizer, size, cases = self.optimizer, self.batch_size, len(self.rows)
+        if 4 * len(optimizer.parameters) > LIMIT:  # the least that a trace of them could be
             raise TooLarge
-        self.design, table = design, np.hstack([self.rows, self.targets])
-        self._captured: list[Value] = []
-        known = _kernels_for(design, len(self.rows[0]), table.shape[1]) if design else []
-        if known:
-            kernel = known[0]
-        else:
-            program, self._captured, _ = self._trace_case(table[0].tolist())
-            kernel = kernel_for(program, table.shape[1], summed=True)
-            known += [] if self._captured else [kernel]
-        self._update = _trace_update(self.optimizer, self.mean)
-        update = update_for(self._update.program, 1 + self.optimizer.state_size)
-        self._driver = Driver(
-            kernel, update, table, self.batch_size, self.mean, partial(shuffle_key, self.seed)
-        )
-        self._branches = False
-        self._validation: Any = None
+        self.design, groups = design, _by_shape(self.rows, self.targets)
+        known = _traces_for(design) if design else {}
+        self._traces = [known.get(shape) or self._trace(groups[shape][0]) for shape in groups]
+        known.update([pair for pair in zip(groups, self._traces) if not pair[1].captured])  # noqa: B905
+        self._update = _trace_update(optimizer, self.mean)
+        programs = [traced.program for traced in [*self._traces, self._update]]
+
+        mode: Mode = "alone" if size == 1 else "columns" if size == cases else "rows"
+        if size > 1 and (size < FEW_CASES or len(groups) > 1):
+            mode = "in turn"
+        plan = Plan(tuple(zip(programs, map(sum, groups))), programs[-1], mode)  # noqa: B905
+        shapes = np.empty(cases, int)
+        for number, indices in enumerate(groups.values()):
+            shapes[indices] = number
+        numbers = _joined(self.rows, self.targets)
+        self._moving = Driver(plan, numbers, shapes, size, min(map(thread_limit, programs)))
+        self._batches, self._in_order = -(-cases // size), np.arange(cases)[None]
+        # Epochs to take at a time. A user's primitive must not see what follows a divergence.
+        self._most = max(1, int(self._moving.batches_per_slice / self._batches))
+        if size < cases:
+            self._most = min(self._most, max(1, MOST_SHUFFLED // cases))
+        if any(program.calls_back() for program in programs):
+            self._most = 0
+        self._stride = self._most // 64 + 1
+        self._plain: Trainer | None = None
+        self._arguments, self._validation = arguments, list[Any]()
 
     def run(self, epochs: int, target_loss: float, losses: list[float]) -> None:
-        if self._branches:
-            return super().run(epochs, target_loss, losses)
-        optimizer, driver, started = self.optimizer, self._driver, time.perf_counter()
+        if self._plain:
+            return self._plain.run(epochs, target_loss, losses)
+        optimizer, started, new = self.optimizer, time.perf_counter(), list[float]()
         # Everything is read afresh, since a callback may have changed any of it.
-        settings = [*optimizer.settings().values(), *map(read, self._update.captured)]
-        driver.load(optimizer.snapshot(), [*map(read, self._captured)], settings, target_loss)
+        weights, state, steps = optimizer.snapshot()
+        others = [list(map(read, traced.captured)) for traced in [*self._traces, self._update]]
+        others[-1][:0] = optimizer.settings().values()
+        self._moving.load([weights, *zip(*state, strict=True)], steps, others)
         # Copying a large model in and out takes a while, so run for long enough to repay that.
-        deadline = started + max(RUN_SECONDS, 40 * (time.perf_counter() - started))
-        new = driver.run(epochs)
-        while not driver.status and len(new) < epochs and time.perf_counter() < deadline:
-            new += driver.run(epochs - len(new))
-        if driver.status is Status.GUARD_FAILED:
-            warnings.warn(BRANCHING, stacklevel=3)
-            self._branches = True
-            return super().run(epochs, target_loss, losses)
-        snapshot, recorded = driver.snapshot(), len(losses)
+        self._seconds = max(RUN_SECONDS, 40 * (time.perf_counter() - started))
+        try:
+            super().run(epochs, target_loss, new)
+        except Exception as error:  # not Ctrl-C, after which other threads may still be at work
+            self._keep(new, losses)
+            if not isinstance(error, _Unfit):
+                raise
+        else:
+            return self._keep(new, losses)
+        self._plain = Trainer(*self._arguments)
+        self._plain.run(epochs - len(new), target_loss, losses)  # which may raise the real cause
+        return warnings.warn(BRANCHING, stacklevel=3)
+
+    def _keep(self, new: list[float], losses: list[float]) -> None:
+        snapshot, recorded = self._snapshot(), len(losses)
         try:
             losses += new
         finally:  # whenever Ctrl-C lands, the weights and the losses agree
             if len(losses) == recorded + len(new):
-                optimizer.restore(snapshot)
-        if new:
-            self._leave_gradients()
-        if driver.status in DIVERGENCE:
-            raise DivergenceError(DIVERGENCE[driver.status])
-        return None
-
-    def _leave_gradients(self) -> None:
-        """A callback may read the last batch's gradient, as it can when uncompiled."""
-        parameters, driver = self.optimizer.parameters, self._driver
+                self.optimizer.restore(snapshot)
+        # A callback may read the last batch's gradient, as it can when uncompiled.
         size = (len(self.rows) - 1) % self.batch_size + 1 if self.mean else 1
-        sums = driver._sums[0, driver._places[: len(parameters)]] / size
-        for parameter, gradient in zip(parameters, sums.tolist(), strict=True):
-            parameter.grad = gradient
+        slopes = (self._moving.sums() / size).tolist()
+        for parameter, slope in zip(self.optimizer.parameters, slopes, strict=True):
+            parameter._grad = slope
+
+    def _snapshot(self) -> Any:
+        rows = self._moving.rows()
+        return rows[0].tolist(), rows[1:].T.tolist(), self._moving.steps
+
+    def _epochs(self, most: int, last_finite: Any) -> list[float]:
+        """Run ahead with no checks. If the end is not finite, go back, and take smaller strides."""
+        while count := min(most, self._stride, self._most):
+            orders = self._in_order
+            if self._batches > 1:
+                is_long = len(self.rows) > 10 * MOST_SHUFFLED
+                orders = (
+                    interruptibly(lambda: self._orders(count)) if is_long else self._orders(count)
+                )
+            totals = self._moving.run(orders, count)
+            if np.isfinite(totals).all() and self._is_finite(None):
+                self._stride = max(self._stride, 2 * count)  # so an early target wastes little
+                return (totals / len(self.rows) if self.mean else totals).tolist()  # type: ignore[no-any-return]
+            self._moving.restore(last_finite)
+            self._most = count // 2
+        return super()._epochs(most, last_finite)
+
+    def _orders(self, epochs: int) -> Any:
+        starts = self._moving.steps + self._batches * np.arange(epochs, dtype=np.uint64)
+        keys = shuffle_key(self.seed, starts[:, None], np.arange(len(self.rows), dtype=np.uint64))
+        return keys.argsort(axis=1).astype(np.int64, copy=False)
+
+    def _step(self, batch: Sequence[int]) -> float:
+        before = self._moving.snapshot()
+        [total] = self._moving.run(np.array([batch], np.int64), 1).tolist()
+        if math.isnan(total):  # as it also is where a guard or a user's primitive failed
+            self._moving.restore(before)
+            self._require_divergence(batch)
+        elif self._update.program.has_guard() and not self._is_finite(None):
+            raise _Unfit
+        return total  # type: ignore[no-any-return]
+
+    def _require_divergence(self, batch: Sequence[int]) -> None:
+        start = self.optimizer.snapshot()
+        try:
+            self.optimizer.restore(self._snapshot())
+            with quietly():
+                losses = map(number_in, self._losses(self.rows, self.targets, batch))
+                if all(map(math.isfinite, losses)):
+                    raise _Unfit
+        finally:
+            self.optimizer.restore(start)
+
+    def _is_finite(self, snapshot: Any) -> bool:
+        return bool(np.isfinite(self._moving.rows()).all())
 
     def evaluate(self, rows: Any, targets: Any) -> float:
-        if self._validation is None or self._validation[0] is not rows:
-            self._validation = rows, Mapping([np.hstack([rows, targets])]), []
-        _, mapping, paths = self._validation
-        total = float(mapping.run(lambda case: self._loss_on(case.tolist()), paths, {}, []).sum())
+        if not self._validation or self._validation[0] is not rows:
+            self._validation = [rows]
+            for (width, _), indices in _by_shape(rows, targets).items():
+                table = np.hstack([_rows_at(rows, indices), _rows_at(targets, indices)])
+                self._validation.append((Mapping([table]), width, []))
+        total = 0.0
+        for mapping, width, paths in self._validation[1:]:
+            each = mapping.run(lambda case: self._loss(case.tolist(), width), paths, {}, [])  # noqa: B023
+            total += float(each.sum())
         return total / len(rows) if self.mean else total
 
-    def _loss_on(self, case: list[Any]) -> Any:
-        width = len(self.rows[0])
+    def _loss(self, case: list[Any], width: int) -> Any:
         return next(self._losses([case[:width]], [case[width:]], [0]))
 
-    def _trace_case(self, numbers: list[float]) -> Trace:
-        """The program from one case and the weights to each weight's gradient, and the loss."""
-        case, parameters = list(map(Value, numbers)), self.optimizer.parameters
+    def _trace(self, index: int) -> Trace:
+        """The program from the weights and one case to each weight's gradient, and the loss."""
+        [row], [target] = data.pick(self.rows, [index]), data.pick(self.targets, [index])
+        case, parameters = list(map(Value, row + target)), self.optimizer.parameters
 
         def run() -> list[Any]:
-            loss = self._loss_on(case)
+            loss = self._loss(case, len(row))
             return [*gradients(loss if isinstance(loss, Value) else Value(loss), parameters), loss]
 
-        return trace(run, [*case, *parameters])
+        return trace(run, [*parameters, *case])._replace(results=())  # which would hold the graph
 
 
 def _trace_update(optimizer: Optimizer, mean: bool) -> Trace:
-    """The rule for one weight. Its last output is 0 if the others are finite, and NaN if not."""
-    weight, gradient = Value(optimizer.parameters[0]._data), Value(1.0)
+    """The rule for one weight, whose gradient comes as two factors."""
+    weight, a, b = Value(optimizer.parameters[0]._data), Value(1.0), Value(1.0)
     state, step, size = list(map(Value, optimizer.state[0])), Value(optimizer.steps + 1), Value(1.0)
     settings = {name: Value(setting) for name, setting in optimizer.settings().items()}
 
     def run() -> list[Any]:
-        slope = gradient * (1 / size) if mean else gradient
+        slope = a * b * (1 / size) if mean else a * b
         moved, new_state = optimizer.update(weight, slope, state[:], step, **settings)
         if len(new_state) != len(state):
             raise ValueError(f"update gave {len(new_state)} numbers of state, not {len(state)}")
-        results = [ops.identity(x) for x in (moved, *new_state)]
-        return [*results, ops.sum(*[x - x for x in results])]
+        if not stock.is_stock(optimizer):  # make an inf or NaN last until it is looked for
+            moved = moved - ops.sum(*[x - x for x in (weight, *new_state)])
+        return [ops.identity(x) for x in (moved, *new_state)]
 
-    return trace(run, [weight, *state, gradient, step, size, *settings.values()])
+    return trace(run, [weight, *state, a, b, step, size, *settings.values()])
+
+
+def _by_shape(*tables: data.Table) -> dict[Shape, Any]:
+    """The numbers of the cases of each shape, longest first."""
+    if not any(map(data.is_ragged, tables)):
+        return {tuple(len(table[0]) for table in tables): np.arange(len(tables[0]))}
+    groups = defaultdict(list)
+    for index, shape in enumerate(zip(*[map(len, table) for table in tables], strict=True)):
+        groups[shape].append(index)
+    return dict(sorted(groups.items(), reverse=True))
+
+
+def _rows_at(table: data.Table, indices: Any) -> Any:
+    return np.asarray(table if len(indices) == len(table) else [table[i] for i in indices])
+
+
+def _joined(rows: data.Table, targets: data.Table) -> Any:
+    """Each row and then its target, in one flat array."""
+    if data.is_ragged(rows) or data.is_ragged(targets):
+        return np.fromiter(chain.from_iterable(chain(*zip(rows, targets, strict=True))), float)
+    return np.hstack([rows, targets]).ravel()
 
 
 def predict(forward: Callable[[list[Any]], Any], rows: Any) -> list[Any]:
@@ -144,5 +241,12 @@ def predict(forward: Callable[[list[Any]], Any], rows: Any) -> list[Any]:
     def listed(outputs: Any) -> Any:
         return [*map(listed, outputs)] if is_sequence(outputs) else outputs
 
-    outputs = Mapping([np.asarray(rows)]).run(lambda row: listed(forward(row.tolist())), [], {}, [])
-    return outputs.tolist()  # type: ignore[no-any-return]
+    found: list[Any] = [None] * len(rows)
+    for indices in _by_shape(rows).values():
+        mapping = Mapping([_rows_at(rows, indices)])
+        outputs = mapping.run(lambda row: listed(forward(row.tolist())), [], {}, []).tolist()
+        if len(outputs) == len(rows):
+            return outputs  # type: ignore[no-any-return]
+        for index, output in zip(indices, outputs, strict=True):
+            found[index] = output
+    return found

@@ -12,8 +12,8 @@ from ..engine.ops import dot
 from ..engine.value import number_in, record, split
 from ..nn.losses import Loss
 from ..nn.module import Module
-from .data import Table, all_finite, pick
-from .optim import Optimizer, Snapshot
+from .data import Table, all_finite, is_ragged, pick
+from .optim import Optimizer
 
 RUN_SECONDS = 0.05  # how long `run` keeps going before it lets the progress bar move
 CASES_PER_GRAPH = 32  # enough to share the cost of walking the weights, and a bound on memory
@@ -64,6 +64,8 @@ class Trainer:
         self.model, self.loss, self.optimizer = model, loss, optimizer
         self.rows, self.targets = rows, targets
         self.batch_size, self.mean, self.seed = batch_size, mean, seed
+        self._moving: Any = optimizer  # what holds the weights, their state and the count of steps
+        self._seconds, self._ragged_targets = RUN_SECONDS, is_ragged(targets)
 
     def run(self, epochs: int, target_loss: float, losses: list[float]) -> None:
         """Run from one to `epochs` epochs, appending their losses, and stop at `target_loss`.
@@ -71,14 +73,18 @@ class Trainer:
         Divergence leaves the last finite step. Anything else that cuts an epoch short, such as
         Ctrl-C, undoes it, so that the weights match `losses` and the run can resume exactly.
         """
-        deadline = time.perf_counter() + RUN_SECONDS
-        for _ in range(epochs):
-            start, recorded = self.optimizer.snapshot(), len(losses)
+        deadline, last = time.perf_counter() + self._seconds, len(losses) + epochs
+        while (recorded := len(losses)) < last:
+            start = self._moving.snapshot()
             try:
-                losses.append(self._epoch(start))
+                new = self._epochs(last - recorded, start)
+                if target_loss > -math.inf and min(new[:-1], default=math.inf) <= target_loss:
+                    self._moving.restore(start)  # that went too far, so go again
+                    new = self._epochs([loss <= target_loss for loss in new].index(True) + 1, start)
+                losses += new
             except BaseException as error:
                 if len(losses) == recorded and not isinstance(error, DivergenceError):
-                    self.optimizer.restore(start)
+                    self._moving.restore(start)
                 raise
             if losses[-1] <= target_loss or time.perf_counter() > deadline:
                 return
@@ -88,25 +94,35 @@ class Trainer:
         total = sum(map(number_in, self._losses(rows, targets, range(len(rows)))))
         return total / len(rows) if self.mean else total
 
-    def _epoch(self, last_finite: Snapshot) -> float:
+    def _epochs(self, most: int, last_finite: Any) -> list[float]:
+        """The losses of one or more epochs. Here it is one, with a check after every step."""
         order: Sequence[int] = range(len(self.rows))
         if self.batch_size < len(order):
-            order = sorted(order, key=partial(shuffle_key, self.seed, self.optimizer.steps))
+            order = sorted(order, key=partial(shuffle_key, self.seed, self._moving.steps))
         total = 0.0
         for start in range(0, len(order), self.batch_size):
-            try:
-                total += self._backward(order[start : start + self.batch_size])
-            except RuntimeWarning as warning:  # the engine's overflow warning, made an error
-                raise DivergenceError(warning) from warning
-            if not math.isfinite(total):
+            total += self._step(order[start : start + self.batch_size])
+            moved = self._moving.snapshot()
+            if not math.isfinite(total) or not self._is_finite(moved):
+                self._moving.restore(last_finite)
+                if math.isfinite(total):
+                    raise DivergenceError("an update gave inf or NaN")
                 raise DivergenceError(f"the loss became {total}")
-            self.optimizer.step()
-            weights, state, _ = moved = self.optimizer.snapshot()
-            if not all_finite([weights, *state]):
-                self.optimizer.restore(last_finite)
-                raise DivergenceError("an update gave inf or NaN")
             last_finite = moved
-        return total / len(order) if self.mean else total
+        return [total / len(order) if self.mean else total]
+
+    def _step(self, batch: Sequence[int]) -> float:
+        """Move the weights by one batch's gradient, and return its summed loss."""
+        try:
+            total = self._backward(batch)
+        except RuntimeWarning as warning:  # the engine's overflow warning, made an error
+            raise DivergenceError(warning) from warning
+        if math.isfinite(total):
+            self.optimizer.step()
+        return total
+
+    def _is_finite(self, snapshot: Any) -> bool:
+        return all_finite([snapshot[0], *snapshot[1]])
 
     def _backward(self, batch: Sequence[int]) -> float:
         """Leave the batch's gradient in `.grad`, and return its summed loss."""
@@ -132,4 +148,4 @@ class Trainer:
     def _losses(self, rows: Table, targets: Table, cases: Sequence[int]) -> Iterator[Any]:
         model, loss = self.model, self.loss
         for row, target in zip(pick(rows, cases), pick(targets, cases), strict=True):
-            yield loss(model(row), target[0] if len(target) == 1 else target)
+            yield loss(model(row), target if self._ragged_targets or target[1:] else target[0])

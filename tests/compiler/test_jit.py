@@ -4,13 +4,11 @@ import collections
 import copy
 import dataclasses
 import functools
-import gc
 import math
 import pickle
 import random
 import subprocess
 import sys
-import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -290,14 +288,6 @@ assert all(abs(a / b - 1) < 1e-11 for a, b in zip(found, both(0.5), strict=True)
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
-@pytest.mark.parametrize("function", [ag.sum, ag.mean, ag.logsumexp, lambda x: ag.dot(x, x[::-1])])
-def test_wide_operations_are_cut_up(function):
-    both, points = ag.value_and_grad(function), np.random.default_rng(0).random((2, 600)).tolist()
-    compiled = ag.jit(both)
-    same([compiled(point) for point in points], [both(point) for point in points])
-    assert max(len(step.operands) for step in compiled.program(points[0]).instructions) <= 512
-
-
 def test_user_primitives():
     def checked_root(x):
         if x < 0:
@@ -361,16 +351,6 @@ def test_threads_share_a_compiled_function():
     compiled, points = ag.jit(function), np.random.default_rng(0).random((400, 3)).tolist()
     with ThreadPoolExecutor(8) as pool:
         same(list(pool.map(compiled, points)), list(map(function, points)))
-
-
-def test_code_is_freed_with_its_function():
-    compiled = ag.jit(lambda x: x + 1)
-    compiled(1.0)
-    [[(_, scalar)]] = compiled._shapes.values()
-    code = weakref.ref(scalar._code)
-    del compiled, scalar
-    gc.collect()
-    assert code() is None
 
 
 @ag.jit

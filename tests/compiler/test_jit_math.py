@@ -13,12 +13,15 @@ import pytest
 import autograd_mini as ag
 from autograd_mini import ops
 from autograd_mini.compiler.llvm import callbacks, native
+from autograd_mini.compiler.program import Program
+from autograd_mini.compiler.scalar import Scalar
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 SPECIAL = [0.0, 5e-324, 2.3e-308, 1e-200, 0.5, 1.0, 2.0, 3.0, 1e200, 1.7e308, math.inf, math.nan]
 EDGES = [709.782712893384, 709.7827128933841, 745.1332191019411, 745.14, 708.4, 354.9, 19.1, 37.0]
 SPECIAL += [-x for x in SPECIAL]
+OTHERS = ["test_vectors.py", "../training/test_jit_fit.py"]
 
 
 def ulps(got, expected):
@@ -47,7 +50,7 @@ def test_vector_functions_within_four_ulps(name):
 
 @pytest.mark.parametrize("op", ops.TABLE.values(), ids=str)
 def test_row_on_special_values(op, monkeypatch):
-    monkeypatch.setattr(callbacks.Callbacks, "emit", lambda *_: pytest.fail("calls Python"))
+    monkeypatch.setattr(callbacks, "emit", lambda *_: pytest.fail("calls Python"))
     count = len(op.partials) if isinstance(op.partials, tuple) else 4 if op is ops.dot else 3
     points = list(itertools.product(SPECIAL, repeat=count))
     random = np.random.default_rng(0)
@@ -55,8 +58,18 @@ def test_row_on_special_values(op, monkeypatch):
     points += random.normal(0, 2, (50, count)).tolist()
     if op is ops.scaled_power:  # its last operand counts derivatives
         points = [(*point[:3], float(index % 3)) for index, point in enumerate(points)]
+    if op is ops.dot:  # a fused multiply-add has no product to overflow
+        points = [
+            xs for xs in points if not math.isinf(xs[1] * xs[3]) or math.inf in map(abs, xs[1::2])
+        ]
     expected, scalar = [op(*point) for point in points], ag.jit(op)
-    for got in ([scalar(*point) for point in points], ag.jit(ag.vmap(op))(*np.array(points).T)):
+    program = Program([""] * count * len(points))  # a loop over all the points, in one case
+    program.outputs = [
+        program.add(op, tuple(range(i, i + count))) for i in range(0, program.one, count)
+    ]
+    looped = Scalar(program).run(np.ravel(points).tolist())
+    mapped = ag.jit(ag.vmap(op))(*np.array(points).T)
+    for got in ([scalar(*point) for point in points], looped, mapped):
         np.testing.assert_allclose(got, expected, rtol=1e-13, atol=1e-322)
 
 
@@ -80,9 +93,17 @@ def test_older_processors(disabled, lanes):
         f"assert processor().lanes == {min(lanes, native.processor().lanes)};"
         "sys.exit(pytest.main(sys.argv[1:]))"
     )
-    files = [__file__, os.path.join(os.path.dirname(__file__), "../training/test_jit_fit.py")]
+    files = [__file__, *[os.path.join(os.path.dirname(__file__), name) for name in OTHERS]]
     run = subprocess.run(
-        [sys.executable, "-c", code, "-q", "-k", "four_ulps or fill_the_lanes", *files],
+        [
+            sys.executable,
+            "-c",
+            code,
+            "-q",
+            "-k",
+            "four_ulps or fill_the_lanes or any_lanes",
+            *files,
+        ],
         env=os.environ | {"AUTOGRAD_MINI_DISABLE_FEATURES": disabled},
         capture_output=True,
         text=True,

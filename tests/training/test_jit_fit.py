@@ -27,7 +27,7 @@ def data(cases, inputs, outputs, seed=0):
 
 def fit(*arguments, compiled=None, **options):
     """nn.fit, which must run every epoch compiled or none. By default, whichever `jit` asks for."""
-    with mock.patch.object(Trainer, "_epoch", autospec=True, side_effect=Trainer._epoch) as plain:
+    with mock.patch.object(Trainer, "_step", autospec=True, side_effect=Trainer._step) as plain:
         try:
             return nn.fit(*arguments, **options)
         finally:
@@ -53,7 +53,17 @@ def network(activation="sigmoid", output="sigmoid", sizes=(9, 5, 3), seed=0):
 
 @pytest.mark.parametrize(
     ("cases", "batch"),
-    [(1, None), (7, None), (9, None), (65, None), (131, None), (13, 1), (23, 5), (150, 67)],
+    [
+        (1, None),
+        (7, None),
+        (9, None),
+        (65, None),
+        (131, None),
+        (13, 1),
+        (23, 5),
+        (150, 67),
+        (11, 3),
+    ],
 )
 def test_batches_that_do_not_fill_the_lanes(cases, batch):
     settings = {"lr": 0.05, "momentum": 0.9, "weight_decay": 0.002}
@@ -117,6 +127,77 @@ def test_an_embedding_compiles_without_branches():
     for jit, token in [(True, 9), (True, 0.5), (False, -1)]:
         with pytest.raises(ValueError, match="token from 0 to 8"):
             model.predict([[0, 1], [token, 1]], jit=jit)
+
+
+class Running(nn.Module):
+    """An output at each position of a row of any length."""
+
+    def __init__(self):
+        self.cell, self.read = nn.Layer(6, 5, "tanh", seed=1), nn.Neuron(5, "linear", seed=2)
+
+    def forward(self, row):
+        state = [0.0] * 5
+        return [self.read(state := self.cell([*state, x])) for x in row]
+
+
+@pytest.mark.parametrize("batch", [1, 2, 5, None])
+def test_rows_of_mixed_lengths(batch):
+    random = np.random.default_rng(0)
+    rows = [random.normal(size=length).tolist() for length in [3, 1, 5, 3, 2, 5, 1, 3, 4]]
+    targets = [np.cumsum(row).tolist() for row in rows]
+
+    def loss(outputs, target):
+        return sum((y - t) ** 2 for y, t in zip(outputs, target, strict=True))
+
+    options = {"batch_size": batch, "validation": (rows[:4], targets[:4]), "reduction": "mean"}
+    agree(Running, rows, targets, optim.Adam, loss=loss, **options)
+    agree(Recurrent, rows, [row[0] > 0 for row in rows], **options | {"validation": None})
+    model = Running()
+    for compiled, plain in zip(
+        *[model.predict(rows, jit=jit) for jit in (True, False)], strict=True
+    ):
+        assert compiled == pytest.approx(plain)
+
+
+@pytest.mark.parametrize("batch", [1, 3, None])
+def test_rules_and_gradients_that_read_what_is_being_overwritten(batch):
+    class Swapping(optim.Optimizer):
+        state_size = 2
+
+        @staticmethod
+        def update(weight, gradient, state, step, lr):
+            return weight - lr * (gradient + state[1]), [weight, state[0]]
+
+    class Product(nn.Module):
+        def __init__(self):
+            self.w = [Value(0.1 * i) for i in range(1, 21)]
+
+        def forward(self, row):
+            return ag.dot(self.w[:10], self.w[10:])
+
+    agree(Product, *data(9, 1, 1), Swapping, batch_size=batch, loss=lambda output, _: output)
+
+
+def test_a_rule_that_branches_or_hides_an_overflow():
+    class Patient(optim.Optimizer):
+        @staticmethod
+        def update(weight, gradient, state, step, lr):
+            return (weight if step < 3 else weight - lr * gradient), []
+
+    class Forgetful(optim.Optimizer):
+        state_size = 1
+
+        @staticmethod
+        def update(weight, gradient, state, step, lr):
+            return weight, [ag.where(step == 3, math.inf, 0.0)]
+
+    with pytest.warns(UserWarning, match="ag.where"):
+        compiled = outcome(network(), *data(9, 7, 3), Patient, epochs=5, jit=True, compiled=False)
+    assert compiled == pytest.approx(
+        outcome(network(), *data(9, 7, 3), Patient, epochs=5, jit=False)
+    )
+    with pytest.raises(ArithmeticError, match="epoch 3: an update"):
+        outcome(network(), *data(9, 7, 3), Forgetful, epochs=50, jit=True)
 
 
 def test_an_optimiser_that_holds_some_of_the_weights():

@@ -116,13 +116,21 @@ class Register:
         text = f"insertelement {self}, {item}, i32 {index}"
         return self.function.pure(text, self.kind, self.lanes)
 
-    # Memory. Everything that we store is 8 bytes wide, and offsets count such words.
+    # Memory. Offsets count 8-byte words.
     def at(self, offset: Register | int) -> Register:
         name = offset.name if isinstance(offset, Register) else offset
         return self.function.pure(f"getelementptr i64, {self}, i64 {name}", POINTER)
 
+    def entries(self, offset: Register | int) -> Register:
+        """Like `at`, in a table of addresses. They are 4 bytes wide, to leave room in the cache."""
+        name = offset.name if isinstance(offset, Register) else offset
+        return self.function.pure(f"getelementptr i32, {self}, i64 {name}", POINTER)
+
+    def entry(self, offset: Register | int) -> Register:
+        return self.entries(offset).load("i32").cast("sext", INTEGER)
+
     def load(self, kind: str = INTEGER, lanes: int = 1) -> Register:
-        return self.function.new(f"load {type_of(kind, lanes)}, {self}, align 8", kind, lanes)
+        return self.function.new(f"load {type_of(kind, lanes)}, {self}, align 4", kind, lanes)
 
     def store(self, item: Register) -> None:
         self.function.lines.append(f"store {item}, {self}, align 8")
@@ -131,6 +139,7 @@ class Register:
 class Module:
     def __init__(self) -> None:
         self.parts: dict[str, str] = {}
+        self.callbacks: list[object] = []  # Python functions that the code needs kept alive
 
     def __str__(self) -> str:
         return "\n".join(self.parts.values())

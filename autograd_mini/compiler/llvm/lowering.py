@@ -2,75 +2,15 @@
 
 import math
 import operator
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
 from ...engine import careful, formulas, ops
 from ...engine.ops import Op
-from ..program import ALL, ANY, OWN_ROWS, RELATIONS, Program
-from .ir import REAL, TRUTH, Function, Register, subroutine
+from ..program import ALL, ANY, REDUCTIONS, RELATIONS
+from .ir import TRUTH, Register, subroutine
 from .vector_math import exp, log, log1p, sigmoid_rows, tanh_rows
-
-# LLVM's time and the stack both grow faster than a function does, so long programs are cut up.
-CHUNK = 400  # operands
-
-
-def chunks(program: Program, indices: Iterable[int]) -> list[list[int]]:
-    pieces: list[list[int]] = []
-    room = 0
-    for index in indices:
-        if room <= 0:
-            pieces.append([])
-            room = CHUNK
-        pieces[-1].append(index)
-        room -= len(program.instructions[index].operands)
-    return pieces
-
-
-def needed_from_outside(program: Program, pieces: Iterable[list[int]]) -> list[int]:
-    """The results that some piece reads but does not compute, and so must be kept in memory."""
-    needed: dict[int, None] = {}
-    for piece in pieces:
-        inside = set(piece)
-        for index in piece:
-            for operand in program.instructions[index].operands:
-                if operand not in inside and program.instructions[operand].constant is None:
-                    needed[operand] = None
-    return list(needed)
-
-
-def straight_line(
-    function: Function,
-    program: Program,
-    piece: list[int],
-    lanes: int,
-    load: Callable[[int], Register],
-    kept: Container[int],
-    place: Callable[[int], Register],
-    call_back: Callable[[Op, Sequence[Register]], Register],
-) -> None:
-    """Write the instructions of one piece, storing the results that are `kept` at their `place`."""
-    registers: dict[int, Register] = {}
-
-    def fetch(index: int) -> Register:
-        if index not in registers:
-            number = program.instructions[index].constant
-            registers[index] = (
-                load(index) if number is None else function.constant(number, REAL, lanes)
-            )
-        return registers[index]
-
-    for index in piece:
-        op, operands, _ = program.instructions[index]
-        assert op is not None
-        arguments = map(fetch, operands)
-        result = (
-            lower(op, *arguments) if op in OWN_ROWS else call_back(op, [*map(_number, arguments)])
-        )
-        registers[index] = result
-        if index in kept:
-            place(index).store(_number(result))
 
 
 def lower(op: Op, *operands: Register) -> Any:
@@ -78,8 +18,13 @@ def lower(op: Op, *operands: Register) -> Any:
     if op in (ALL, ANY):
         return reduce(operator.and_ if op is ALL else operator.or_, map(_truth, operands))
     if op is careful.where:
-        return _truth(operands[0]).select(*map(_number, operands[1:]))
-    numbers = map(_number, operands)
+        return _truth(operands[0]).select(*map(as_number, operands[1:]))
+    numbers = list(map(as_number, operands))
+    if op in REDUCTIONS and op.chooses:
+        total = numbers[0].constant(0)
+        for pair in zip(numbers, numbers[len(numbers) // 2 :], strict=False):
+            total = REDUCTIONS[op](total, *pair)
+        return total
     if op in _OWN_INSTRUCTIONS:
         return _OWN_INSTRUCTIONS[op](*numbers)
     return _library(op.name, *numbers) if _from_library(op) else op.value(*numbers)
@@ -95,7 +40,7 @@ def _truth(x: Register) -> Register:
     return x if x.kind == TRUTH else x != 0
 
 
-def _number(x: Register) -> Register:
+def as_number(x: Register) -> Register:
     return x.select(1, 0) if x.kind == TRUTH else x
 
 

@@ -62,11 +62,12 @@ def interruptibly(job: Callable[[], T]) -> T:
 class Code:
     """Machine code, which lives as long as this object does."""
 
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, may_hurry: bool = True) -> None:
+        self._callbacks = module.callbacks
         if len(text := str(module)) < CAREFUL_LIMIT:
             self._compile(text, careful=True)
         else:
-            interruptibly(lambda: self._compile(text, careful=False))
+            interruptibly(lambda: self._compile(text, careful=not may_hurry))
 
     def _compile(self, text: str, careful: bool) -> None:
         features = processor().features

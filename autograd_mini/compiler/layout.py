@@ -1,0 +1,283 @@
+"""One case in vector lanes: choose where each number lives, so that operands lie side by side."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .llvm import kernels
+from .llvm.kernels import FIXED, FRAME, ROWS, SINGLE, VECTOR, Kernel, Step
+from .llvm.native import processor
+from .program import OWN_ROWS, Program
+from .schedule import FEW, HOLE, Grid, Indices, Loop, schedule
+
+Array = NDArray[np.float64]
+Operand = tuple[int, Indices]  # how it is read, and its address for each row of a table
+
+ANYWHERE, UNPLACED = 2**40, 2**41  # the addresses of a hole, and of a number yet to be given one
+OVERHANG = 32  # words past the memory that vectors with holes may read
+
+
+def aligned(rows: int, words: int) -> Array:
+    """Zeros, with every row padded to start and end on a cache line."""
+    width = (words + 7) // 8 * 8
+    block = np.zeros(rows * width + 8)
+    skip = -block.ctypes.data % 64 // 8
+    return block[skip : skip + rows * width].reshape(rows, width)
+
+
+class Memory:
+    """Hands out addresses, in words. A frame is at 0, with constants and `variables` below it.
+
+    Variables are inputs that stay in this memory from run to run, so first use may place them.
+    """
+
+    def __init__(self, variables: int = 0) -> None:
+        self.variables = np.full(variables, UNPLACED)
+        self.constants: dict[str, int] = {}
+        self.bottom = self.top = self.highest = 0
+        self.allocate(FRAME.size)
+
+    def allocate(self, words: int, below: bool = False) -> int:
+        words += -words % processor().lanes
+        if below:
+            self.bottom -= words
+            return self.bottom
+        self.top += words
+        self.highest = max(self.highest, self.top)
+        return self.top - words
+
+    def create(self) -> tuple[Array, int]:
+        """The memory itself, with its constants in place, and the index in it of address 0."""
+        zero = (OVERHANG - self.bottom + 7) // 8 * 8
+        words = aligned(1, zero + self.highest + OVERHANG)[0]
+        places = np.array(list(self.constants.values()), int)
+        words[zero + places] = list(map(float.fromhex, self.constants))
+        origin = words[zero:].ctypes.data
+        FRAME.fill(words[zero:].view(np.uint64), shared=origin, work=origin)
+        return words, zero
+
+
+class Layout:
+    """Turns a program into `steps`. Its inputs are the memory's variables, then those `given`."""
+
+    def __init__(self, program: Program, memory: Memory, given: Any, variables: int = 0) -> None:
+        self.program, self.memory, self._variables = program, memory, variables
+        self.steps: list[Step] = []
+        self.place = np.full(len(program.instructions) + 1, UNPLACED)
+        self.place[variables : variables + len(given)], self.place[HOLE] = given, ANYWHERE
+        self.beside = np.full_like(self.place, HOLE)  # a variable that each result should mirror
+        self._copies: dict[bytes, int] = {}
+        known, numbers = memory.constants, program.constants
+        new = [number for number in numbers if number not in known]
+        known.update(zip(new, range(memory.allocate(len(new), True), ANYWHERE), strict=False))
+        self.place[list(numbers.values())] = [known[number] for number in numbers]
+
+    def compute(self, work: Sequence[int], kept: Iterable[int]) -> None:
+        """Add the steps that run these instructions."""
+        self.place[: self._variables] = self.memory.variables[: self._variables]
+        for stage in schedule(self.program, work, kept):
+            if isinstance(stage, Loop):
+                self._loop(stage)
+                continue
+            tables: dict[Kernel, list[Indices]] = defaultdict(list)
+            for grid in stage:
+                (self._paired if grid.results.ndim == 1 else self._grid)(grid, tables)
+            self.steps += [(kernel, np.concatenate(parts)) for kernel, parts in tables.items()]
+
+    def addresses(self, nodes: Indices) -> Indices:
+        """Where these numbers are. Variables with no place yet are given one, in this order."""
+        found = self.place[nodes]
+        if found.size and found.max() == UNPLACED:
+            self._settle(np.array(list(dict.fromkeys(nodes[found == UNPLACED].tolist()))))
+            found = self.place[nodes]
+        return found
+
+    def _settle(self, nodes: Indices) -> None:
+        real = np.flatnonzero(nodes != HOLE)
+        places = self.memory.allocate(len(nodes), below=True) + real
+        self.place[nodes[real]] = self.memory.variables[nodes[real]] = places
+
+    def vectors(self, nodes: Indices) -> Indices:
+        """For each row of nodes, an address where they lie side by side."""
+        found = self.place[nodes]
+        if found.max() == UNPLACED:
+            fresh = nodes[(found >= ANYWHERE).all(1)].ravel()
+            if len(set(real := fresh[fresh != HOLE].tolist())) == len(real):
+                self._settle(fresh)
+        return self.side_by_side(self.addresses(nodes))
+
+    def side_by_side(self, addresses: Indices) -> Indices:
+        """Like `vectors`, for addresses. A row that is scattered is gathered into a copy."""
+        starts, scattered = _starts(addresses)
+        width, rows, targets = addresses.shape[1], [], []
+        for row in np.flatnonzero(scattered).tolist():
+            if (key := addresses[row].tobytes()) not in self._copies:
+                self._copies[key] = self.memory.allocate(width)
+                rows.append(row), targets.append(self._copies[key])  # type: ignore[func-returns-value]
+            starts[row] = self._copies[key]
+        if rows:
+            lanes = processor().lanes
+            sources = addresses[rows].reshape(-1, lanes)
+            vectors = np.add.outer(targets, np.arange(0, width, lanes)).reshape(-1, 1)
+            table = np.hstack([vectors, np.where(sources == ANYWHERE, 0, sources)])
+            if self.steps and self.steps[-1][0] == (kernels.gather,):
+                table = np.vstack([self.steps.pop()[1], table])
+            self.steps.append(((kernels.gather,), table))
+        return starts
+
+    def operand(self, nodes: Indices) -> Operand:
+        """The cheapest way to read each row of nodes into a vector."""
+        if not uniform(nodes).all():
+            return VECTOR, self.vectors(nodes)
+        found = self.addresses(nodes.max(1))
+        return FIXED if (found == found[0]).all() else SINGLE, found
+
+    def run(self, loop: Loop, operands: list[Operand], targets: list[Indices], lanes: int) -> None:
+        """Add the step that runs a loop's body on these operands."""
+        fixed = [found[:1] for mode, found in operands if mode == FIXED]
+        rows = np.transpose([*[found for mode, found in operands if mode != FIXED], *targets])
+        kernel = body(loop, [mode for mode, _ in operands], lanes, tiled=False)
+        self.steps.append((kernel, np.concatenate([*fixed, rows.ravel()])))
+
+    def _loop(self, loop: Loop) -> None:
+        columns = np.array(loop.operands, int).reshape(-1, loop.count)
+        results = np.array([loop.results[line] for line in loop.stored], int)
+        if loop.count == 1 or calls_back(loop):  # a user's function must never see a hole
+            targets = self._targets(results)
+            return self.run(loop, [(VECTOR, x) for x in self.addresses(columns)], [*targets], 1)
+        lanes = processor().lanes
+        turns = _arranged(self.place[columns], lanes)
+        operands = [self.operand(nodes) for nodes in with_holes(columns, turns)]
+        return self.run(loop, operands, [*self._targets(with_holes(results, turns))[..., 0]], lanes)
+
+    def _targets(self, nodes: Indices) -> Indices:
+        """New addresses for these results, in the same arrangement."""
+        found = np.arange(nodes.size).reshape(nodes.shape) + self.memory.allocate(nodes.size)
+        self.place[nodes], self.place[HOLE] = found, ANYWHERE
+        return found
+
+    def _paired(self, grid: Grid, tables: dict[Kernel, list[Indices]]) -> None:
+        """Dots that share nothing: one in each lane or, if there are few, one at a time."""
+        lanes, (count, length) = processor().lanes, grid.lefts.shape
+        turns = padded(np.arange(count), lanes if count >= FEW else 1)
+        turns = np.pad(turns, [(0, 0), (0, lanes - turns.shape[1])], constant_values=HOLE)
+        modes, (own, common) = zip(
+            *[self.operand(with_holes(side.T, turns).reshape(-1, lanes)) for side in grid[1:3]],
+            strict=True,
+        )
+        targets = self._targets(with_holes(grid.results, turns))[:, :1]
+        kernel = (
+            kernels.products,
+            grid.op,
+            False,
+            1,
+            1,
+            tuple(min(m, SINGLE) for m in modes),
+            False,
+        )
+        own, common = (side.reshape(length, -1).T for side in (own, common))
+        tables[kernel].append(blocks(targets, common, own[:, None]))
+
+    def _grid(self, grid: Grid, tables: dict[Kernel, list[Indices]]) -> None:
+        """One side goes across the lanes, and each number of the other is spread over them."""
+        lanes, strip = processor().lanes, processor().lanes * processor().columns
+        ways = [(False, *grid[1:]), (True, grid.rights, grid.lefts, grid.results.T)]
+        swapped, down, across, results = min(map(self._in_order, ways), key=self._cost)
+        height = min(ROWS, len(down))
+        rows = padded(np.arange(len(down)), height, len(down) - 1)
+        own = self.addresses(down)[rows]
+        for start in range(0, len(across), strip):
+            turns = padded(np.arange(start, min(start + strip, len(across))), lanes).ravel()
+            common = self.vectors(with_holes(across.T, turns))
+            wanted = with_holes(results, turns)
+            used = (wanted[rows] != HOLE).any((1, 2))
+            targets = self._targets(wanted)[rows, 0]
+            options = grid.op, swapped, height, len(turns) // lanes, (SINGLE, VECTOR), False
+            tables[kernels.products, *options].append(blocks(targets[used], common, own[used]))
+
+    def _in_order(self, way: tuple[Any, ...]) -> tuple[Any, ...]:
+        """Sort the side that goes across as its results are wanted, or else as it lies."""
+        swapped, down, across, results = way
+        mirrored = self.place[self.beside[results[0]]]
+        lying = mirrored if mirrored.max() < ANYWHERE else self.place[across[:, 0]]
+        order = lying.argsort(kind="stable")
+        return swapped, down, across[order], results[:, order]
+
+    def _cost(self, way: tuple[Any, ...]) -> float:
+        """Roughly, in cycles."""
+        _, down, across, results = way
+        lanes = processor().lanes
+        turns = padded(np.arange(len(across)), lanes)
+        cost = float(len(turns) * max(len(down), 2) * across.shape[1] / 2)
+        found = self.place[with_holes(across[:, [0, -1]].T, turns)].reshape(-1, lanes)
+        if found.max() < UNPLACED:
+            # Results that lie like the other operands will save gathering them later.
+            is_input = across[0, 0] < len(self.program.input_names)
+            cost += _starts(found)[1].mean() * across.size * (0.2 if is_input else 1)
+        mirrored = self.place[self.beside[with_holes(results[0], turns)]]
+        if mirrored.min() < ANYWHERE:
+            cost += _starts(mirrored)[1].mean() * results.size
+        return cost
+
+
+def body(loop: Loop, modes: Iterable[int], lanes: int, tiled: bool) -> Kernel:
+    options = tuple(loop.lines), tuple(loop.stored), tuple(modes), lanes, tiled, loop.count == 1
+    return kernels.elementwise, *options
+
+
+def calls_back(loop: Loop) -> bool:
+    return any(op not in OWN_ROWS for op, _ in loop.lines)
+
+
+def blocks(targets: Indices, common: Indices, own: Indices) -> Indices:
+    """The table for `products`, from targets[block, row], own[block, row, term] and common."""
+    count, rows, length = own.shape
+    table = np.empty((count, 1 + length, 1 + rows), int)
+    table[:, 0, 0], table[:, 0, 1:] = (1 + length) * (1 + rows), targets
+    table[:, 1:, 0], table[:, 1:, 1:] = common, own.transpose(0, 2, 1)
+    return table.ravel()
+
+
+def padded(items: Indices, width: int, filler: int = HOLE) -> Indices:
+    """The items in rows of this width."""
+    rows = np.full(len(items) + -len(items) % width, filler)
+    rows[: len(items)] = items
+    return rows.reshape(-1, width)
+
+
+def with_holes(nodes: Indices, turns: Indices) -> Indices:
+    """nodes[..., turns], keeping the holes in `turns`."""
+    return np.where(turns == HOLE, HOLE, nodes[..., turns])
+
+
+def uniform(items: Indices, hole: int = HOLE) -> Any:
+    """For each row, whether it holds one item throughout."""
+    real = items != hole
+    return (~real | (items == items[range(len(items)), real.argmax(1), None])).all(1)
+
+
+def _starts(addresses: Indices) -> tuple[Indices, Any]:
+    """Where each row starts if it lies side by side, and whether it does not."""
+    shifted = addresses - np.arange(addresses.shape[1])
+    starts = shifted.min(1)
+    return starts, ((shifted != starts[:, None]) & (addresses != ANYWHERE)).any(1)
+
+
+def _arranged(addresses: Indices, lanes: int) -> Indices:
+    """A loop's turns, a row for each vector, in the pattern that one of its operands lies in."""
+    count, best = addresses.shape[1], None
+    for found in addresses:
+        order = found.argsort()
+        found = found[order]
+        if found[-1] < UNPLACED and (found[1:] != found[:-1]).all():
+            vectors = np.unique(found // lanes, return_inverse=True)[1]
+            if best is None or vectors[-1] < best[0][-1]:
+                best = vectors, found % lanes, order
+    if best is None or count < (best[0][-1] + 1) * lanes / 3:  # mostly holes: better to gather
+        return padded(np.arange(count) if best is None else best[2], lanes)
+    turns = np.full((best[0][-1] + 1, lanes), HOLE)
+    turns[best[0], best[1]] = best[2]
+    return turns
