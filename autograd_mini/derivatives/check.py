@@ -9,9 +9,11 @@ from typing import Any
 
 from ..engine import floats
 from ..engine.floats import quietly
+from ..engine.modes import differentiating, run_with
 from ..engine.value import Value, number_in
 from . import trees
 from .primitives import FloatsOnly
+from .protocols import with_numpy
 from .transforms import jacobian
 
 Flat = Callable[[list[Any]], list[Any]]  # from a list of numbers or Values to another
@@ -42,7 +44,8 @@ def gradcheck(f: Callable[..., Any], *args: Any, order: int = 2, tolerance: floa
     point = [number_in(leaf) for leaf in leaves]
 
     def call(xs: list[Any]) -> Any:
-        return f(*trees.unflatten(structure, [Value(x) if type(x) is float else x for x in xs]))
+        given = trees.unflatten(structure, [Value(x) if type(x) is float else x for x in xs])
+        return run_with(differentiating, True, with_numpy, f, *given)
 
     function = _flat(call)
     outputs = trees.paths(trees.flatten(call(point))[1], "f")

@@ -14,6 +14,11 @@ def arrays() -> Any:
     return importlib.import_module(".arrays", __package__)
 
 
+def with_numpy(f: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Call f, which is being differentiated or traced, so that np.array([a, b]) works in it."""
+    return arrays().run(f, *args, **kwargs) if sys.modules.get("numpy") else f(*args, **kwargs)
+
+
 def is_table(item: Any) -> bool:
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(item, (pandas.Series, pandas.DataFrame))
@@ -34,7 +39,7 @@ def _array_method(name: str) -> Callable[..., Any]:
 
 _TRIGONOMETRY = "sin cos tan sinh cosh tanh"
 _UFUNCS = "arctan2 cbrt conjugate deg2rad degrees exp2 fabs fmod rad2deg radians rint"
-_METHODS = "astype clip flatten max mean min ravel reshape squeeze sum"
+_METHODS = "astype clip copy flatten max mean min ravel reshape squeeze sum"
 _ATTRIBUTES = {
     "__array_ufunc__": lambda *args, **kwargs: arrays().call_ufunc(*args, **kwargs),
     "__array_function__": lambda *args: arrays().call_function(*args),
@@ -42,7 +47,12 @@ _ATTRIBUTES = {
     **{f"arc{name}": getattr(Value, f"a{name}") for name in _TRIGONOMETRY.split()},
     **{name: _ufunc(name) for name in _UFUNCS.split()},
     # An item of a float array, or its sum, can be used as an array with no axes. So can ours.
-    **{"shape": (), "ndim": 0, "size": 1, "T": property(lambda self: self)},
+    **{
+        "shape": (),
+        "ndim": 0,
+        "size": 1,
+    },
+    **dict.fromkeys(["T", "real"], property(lambda self: self)),
     **{name: _array_method(name) for name in _METHODS.split()},
 }
 for _name, _attribute in _ATTRIBUTES.items():

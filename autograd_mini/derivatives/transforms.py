@@ -15,6 +15,7 @@ from ..engine.modes import differentiating, run_with, tracing
 from ..engine.ops import Op
 from ..engine.value import Value
 from . import symbolic, trees
+from .protocols import with_numpy
 
 Function = Callable[..., Any]
 Argnums = int | Sequence[int]
@@ -94,7 +95,7 @@ class _Run:
         chosen = trees.unflatten(self.input_structure, self.inputs)
         for position, argument in zip(positions, chosen if several else [chosen], strict=True):
             args[position] = argument
-        self.returned = run_with(differentiating, True, f, *args, **kwargs)
+        self.returned = run_with(differentiating, True, with_numpy, f, *args, **kwargs)
         leaves, self.output_structure = _scalars(self.returned, "the function's result")
         self.outputs = [Value(y) if type(y) is float else y for y in leaves]
         self.order = graph.topological_order(self.outputs, since=start)
@@ -147,7 +148,7 @@ def _any_older(nodes: list[Value], start: int) -> bool:
 
 def _value_and_grad(f: Function, argnums: Any, /, *args: Any, **kwargs: Any) -> tuple[Any, Any]:
     run = _Run(f, argnums, args, kwargs)
-    if run.output_structure is not None and getattr(run.returned, "shape", None) != ():
+    if run.output_structure is not None and getattr(run.returned, "size", None) != 1:
         raise TypeError(
             f"a gradient needs a function that returns one number, got {_describe(run.returned)}. "
             "Add the results up with ag.sum, or use ag.jacobian."

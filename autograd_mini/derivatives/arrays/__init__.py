@@ -1,9 +1,11 @@
 """NumPy's functions on Values, through NumPy's own protocols. Every node stays a scalar.
 
-Nothing imports this folder until a Value meets an array, so NumPy is loaded by then.
+Nothing imports this folder unless NumPy is loaded already, and it loads neither SciPy nor pandas.
 """
 
-from . import linalg, routines, statistics, ufuncs  # noqa: F401 - they fill in the tables of rules
+# These fill in the tables of rules.
+from . import distributions, linalg, routines, special, spectra, statistics, ufuncs  # noqa: F401
 from .array import RULES, call_function, call_ufunc, objects, wrap
+from .standins import run
 
-__all__ = ["RULES", "call_function", "call_ufunc", "objects", "wrap"]
+__all__ = ["RULES", "call_function", "call_ufunc", "objects", "run", "wrap"]

@@ -20,6 +20,13 @@ RULES: dict[str, Function] = {}  # for a ufunc's name, its rule on scalars
 ON_MASKS: dict[str, Function] = {}  # the same where all the operands are booleans, if that differs
 FOLDS: dict[str, Function] = {}  # its reduction of a list, if that beats going pair by pair
 FUNCTIONS: dict[Any, Function] = {}  # for any other function of NumPy's, ours on whole arrays
+# SciPy's functions are there too, under their full names, for standins.py.
+
+MAKERS: set[Any] = {np.array, np.asarray, np.asanyarray, np.ascontiguousarray}
+MAKERS |= {np.empty, np.eye, np.full, np.identity, np.ones, np.zeros}
+
+# What NumPy says when its compiled code is given objects.
+OBJECT_TROUBLE = ["dtype('O')", "not supported for the input types", "loop of ufunc"]
 
 # These take positions or counts, which they need as real ints.
 _INDEXING = {
@@ -48,11 +55,16 @@ def call_function(_: Any, function: Any, types: Any, args: Any, kwargs: dict[str
     if _is_float(kwargs.get("dtype")):
         kwargs["dtype"] = object
     try:
-        return wrap(np.empty(0).__array_function__(function, (np.ndarray,), tuple(args), kwargs))
+        return as_numpy_does(function, *args, **kwargs)
     except TypeError as error:
-        if "dtype('O')" in str(error) or "not supported for the input types" in str(error):
+        if function.__module__ == "numpy.linalg" or any(x in str(error) for x in OBJECT_TROUBLE):
             raise refusal(f"{function.__module__}.{function.__name__}") from error
         raise
+
+
+def as_numpy_does(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Run NumPy's own code for a function, without its asking us again."""
+    return wrap(np.empty(0).__array_function__(function, (np.ndarray,), args, kwargs))
 
 
 def call_ufunc(_: Any, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
@@ -94,7 +106,7 @@ class Array(np.ndarray[Any, Any]):
     __array_function__: Any = call_function
     argmax, argmin, argsort = _method(np.argmax), _method(np.argmin), _method(np.argsort)
     clip, dot, round = _method(np.clip), _method(np.dot), _method(np.round)
-    searchsorted = _method(np.searchsorted)
+    searchsorted, std = _method(np.searchsorted), _method(np.std)
 
     def sort(self, *args: Any, **kwargs: Any) -> None:
         self[...] = np.sort(self, *args, **kwargs)
@@ -172,13 +184,22 @@ def wrap(result: Any) -> Any:
         return result
     if result.dtype != object:
         return np.asarray(result)
-    tables.teach_pandas()
     if result.size and all(hasattr(x, "__index__") for x in result.flat):
         if any(isinstance(x, Value) for x in result.flat):
             return Discrete(result.view(Array))
         if all(type(x) is bool for x in result.flat):
             return np.array(result, bool)
     return result.view(Array)
+
+
+def is_variable(item: Any) -> bool:
+    """Whether this is a Value, other than one that stands for an int or a bool in a trace."""
+    return isinstance(item, Value) and not hasattr(item, "__index__")
+
+
+def as_array(operand: Any) -> Any:
+    """Any operand as an array of ours, even if it holds no Value yet."""
+    return plain(operand).astype(object).view(Array)
 
 
 def plain(operand: Any) -> Any:
@@ -214,6 +235,8 @@ def filled(items: list[Any], shape: tuple[int, ...]) -> Any:
 
 def each(rule: Function, *operands: Any) -> Any:
     """A rule on scalars, broadcast over arrays."""
+    if all(isinstance(x, (Value, float)) for x in operands):
+        return rule(*[x if isinstance(x, Value) else float(x) for x in operands])
     arrays = list(map(plain, operands))
     shape = np.broadcast(*arrays).shape
     columns = [
@@ -284,7 +307,7 @@ def _typed(result: Any, ufunc: Any) -> Any:
 def _without_rule(ufunc: Any, method: str, inputs: Any, options: Any) -> Any:
     if ufunc.types[0].startswith("O"):  # np.frompyfunc's, which calls Python
         return wrap(getattr(ufunc, method)(*map(plain, inputs), **options))
-    if not any(isinstance(x, (Array, Value)) and not hasattr(x, "__index__") for x in inputs):
+    if not any(type(x) is Array or is_variable(x) for x in inputs):
         arrays = [int(x) if isinstance(x, Value) else np.asarray(x) for x in inputs]
         return getattr(ufunc, method)(*arrays, **options)
     if not any("d" in types.split("-")[0] for types in ufunc.types):

@@ -15,6 +15,7 @@ from ...engine.careful import select
 from ...engine.functions import dot, dots
 from ...engine.value import number_in
 from .array import FUNCTIONS, Function, each, filled, pinned, plain, replaces, wrap
+from .ufuncs import length
 
 Matrix = list[list[Any]]
 
@@ -64,11 +65,12 @@ def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> 
     axes = list(range(x.ndim)) if axis is None else np.atleast_1d(axis).tolist()
     over: dict[str, Any] = {"axis": tuple(axes), "keepdims": keepdims}
     if ord in (None, "fro", "f") or (ord == 2 and len(axes) == 1):
-        # At the origin the slope is 0, like that of abs and hypot, and not 0 × inf.
-        return each(lambda y: select(y == 0, 0.0, ops.sqrt(y)), np.sum(x * x, **over))
+        return each(length, np.sum(x * x, **over))
     if len(axes) == 2:
         if ord in (2, -2, "nuc"):
-            raise TypeError(f"the matrix norm {ord!r} of Values needs an SVD: use 'fro', 1 or inf")
+            sizes = np.linalg.svd(np.moveaxis(x, axes, (-2, -1)), compute_uv=False)
+            norms = sizes.sum(-1) if ord == "nuc" else (np.max if ord > 0 else np.min)(sizes, -1)
+            return np.expand_dims(norms, tuple(axes)) if keepdims else norms
         x, ord = abs(x).sum(axes[abs(ord) != 1], keepdims=True), math.copysign(math.inf, ord)
     if abs(ord) == math.inf:
         return (np.max if ord > 0 else np.min)(abs(x), **over)
@@ -124,6 +126,30 @@ def _cholesky(a: Any, *, upper: bool = False) -> Any:
             lower.append([*row, ops.sqrt(square)])
             entries += lower[i] + [0.0] * (len(matrix) - i - 1)
     return filled(entries, np.shape(a))
+
+
+@replaces("scipy.linalg.solve_triangular")
+def _solve_triangular(
+    a: Any, b: Any, trans: Any = 0, lower: bool = False, unit_diagonal: bool = False, **_: Any
+) -> Any:
+    a = np.tril(a, -unit_diagonal) if lower else np.triu(a, +unit_diagonal)
+    a = a + np.eye(len(a)) if unit_diagonal else a
+    return _solve(a if trans in (0, "N") else a.T, b)
+
+
+@replaces("scipy.linalg.cho_solve")
+def _cho_solve(factor: Any, b: Any, **_: Any) -> Any:
+    lower = factor[0] if factor[1] else factor[0].T
+    return _solve_triangular(lower, _solve_triangular(lower, b, lower=True), "T", lower=True)
+
+
+FUNCTIONS |= {
+    "scipy.linalg.det": _det,
+    "scipy.linalg.inv": _inv,
+    "scipy.linalg.solve": _solve,
+    "scipy.linalg.cholesky": lambda a, lower=False, **_: _cholesky(a, upper=not lower),
+    "scipy.linalg.cho_factor": lambda a, lower=False, **_: (_cholesky(a, upper=not lower), lower),
+}
 
 
 def _less(x: Any, ws: list[Any], xs: list[Any]) -> Any:

@@ -3,7 +3,9 @@
 import math
 import sys
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -12,26 +14,38 @@ from ...engine import careful, ops
 from ...engine.careful import select
 from ...engine.functions import dot
 from ...engine.value import Value
-from .array import FUNCTIONS, Function, along, each, filled, plain, replaces, wrap
+from .array import (
+    FUNCTIONS,
+    MAKERS,
+    Discrete,
+    Function,
+    along,
+    as_array,
+    as_numpy_does,
+    each,
+    filled,
+    plain,
+    replaces,
+    wrap,
+)
+from .methods import WAITING
 from .ufuncs import fixed, is_finite
 
 
-def _maker(function: Function) -> Function:
-    """np.array(..., like=v) and the like, which give an array with room for Values."""
-
-    def make(*args: Any, **kwargs: Any) -> Any:
-        kwargs.pop("dtype", None)
-        made = function(*args, **kwargs)
-        return wrap(made if made.dtype == object else made.astype(float).astype(object))
-
-    return make
-
-
-_MAKERS = "array asarray asanyarray empty eye full identity ones zeros"
-FUNCTIONS |= {getattr(np, name): _maker(getattr(np, name)) for name in _MAKERS.split()}
+def _make(function: Function, *args: Any, **kwargs: Any) -> Any:
+    """np.array([a, b]), np.zeros(3, like=v) and the like give an array with room for Values."""
+    given = args[:1] if "array" in function.__name__ else args
+    dtype = kwargs.pop("dtype", args[1] if len(given) < len(args) else None)
+    kwargs.pop("like", None)
+    made = function(*[plain(x) if type(x) is Discrete else x for x in given], **kwargs)
+    made = wrap(made if made.dtype == object else made.astype(float).astype(object))
+    return made if dtype is None or np.dtype(dtype).kind in "Of" else made.astype(dtype)
 
 
-@replaces(np.full_like)
+FUNCTIONS |= {function: partial(_make, function) for function in MAKERS}
+
+
+@replaces(np.full_like, "numpy.full_like")
 def _full_like(a: Any, fill_value: Any, dtype: Any = None, shape: Any = None, **_: Any) -> Any:
     shape = np.shape(a) if shape is None else shape
     dtype = np.dtype(dtype or getattr(a, "dtype", float))
@@ -56,6 +70,27 @@ def _select(condlist: Any, choicelist: Any, default: Any = 0.0) -> Any:
     for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
         default = _where(condition, choice, default)
     return default
+
+
+@replaces(np.piecewise)
+def _piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **kwargs: Any) -> Any:
+    """Each function sees only its own entries, so the masks must be real ones."""
+    masks = [np.asarray(mask) for mask in condlist] if np.ndim(condlist) else bool(condlist)
+    return as_numpy_does(np.piecewise, as_array(x), masks, funclist, *args, **kwargs)
+
+
+def _vectorized(vectorized: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """np.vectorize would make every result a float if its first one is."""
+    if kwargs or vectorized.excluded or vectorized.signature:
+        return NotImplemented
+    result = each(vectorized.pyfunc, *args)
+    first = result if type(result) is tuple else next(iter(plain(result).flat), None)
+    if type(first) is not tuple or first is result:
+        return result
+    return tuple([each(itemgetter(k), result) for k in range(len(first))])
+
+
+WAITING["numpy"] = [("vectorize", "__call__", _vectorized)]
 
 
 @replaces(np.clip)
@@ -85,12 +120,12 @@ def _round(a: Any, decimals: int = 0) -> Any:
 
 @replaces(np.isclose)
 def _isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Any:
-    def rule(x: Any, y: Any) -> Any:
+    def rule(x: Any, y: Any, rtol: Any, atol: Any) -> Any:
         target = select(is_finite(y), y, math.nan)
         near = abs(x - target) <= atol + rtol * abs(target)
         return near | (x == y) | ((x != x) & (y != y) & bool(equal_nan))
 
-    result = each(rule, a, b)
+    result = each(rule, a, b, rtol, atol)
     return np.bool_(result) if type(result) is bool else result
 
 
@@ -111,6 +146,9 @@ FUNCTIONS |= {
     np.allclose: lambda *args, **kwargs: bool(np.all(_isclose(*args, **kwargs))),
     np.count_nonzero: lambda a, *args, **kwargs: np.sum(np.not_equal(a, 0), *args, **kwargs),
     np.fix: np.trunc,
+    getattr(np, "astype", None): lambda x, dtype, **_: x.astype(dtype),
+    np.insert: lambda a, *args, **kwargs: as_numpy_does(np.insert, as_array(a), *args, **kwargs),
+    "numpy.isscalar": lambda x: isinstance(x, Value),
     np.real: lambda x: x,
     np.real_if_close: lambda x, tol=100: x,
     np.imag: np.zeros_like,

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from ...engine.careful import select
-from .array import FUNCTIONS, Function, along, plain, replaces, wrap
+from .array import FUNCTIONS, Function, along, each, plain, replaces, wrap
 from .routines import ordered
+from .ufuncs import length
 
 
 def _without_nan(function: Function, fill: float) -> Function:
@@ -27,16 +28,19 @@ FUNCTIONS |= {
 
 
 @replaces(np.nanmean)
-def _nanmean(a: Any, axis: Any = None, *, keepdims: bool = False, ddof: float = 0) -> Any:
-    count = np.sum(a == a, axis, keepdims=keepdims) - ddof
-    return np.nansum(a, axis, keepdims=keepdims) / np.where(count > 0, count, math.nan)
+def _nanmean(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    return _per_number(np.nansum(a, axis, keepdims=keepdims), a, axis, 0)
+
+
+def _per_number(total: Any, a: Any, axis: Any, ddof: float) -> Any:
+    count = np.sum(a == a, axis, keepdims=np.ndim(total) == np.ndim(a)) - ddof
+    return total / np.where(count > 0, count, math.nan)
 
 
 @replaces(np.nanvar)
 def _nanvar(a: Any, axis: Any = None, *, keepdims: bool = False, ddof: float = 0) -> Any:
     deviations = np.where(a == a, a - _nanmean(a, axis, keepdims=True), 0.0)
-    squares = np.where(a == a, deviations * deviations, math.nan)
-    return _nanmean(squares, axis, keepdims=keepdims, ddof=ddof)
+    return _per_number(np.sum(deviations * deviations, axis, keepdims=keepdims), a, axis, ddof)
 
 
 def _quantiles(skip_nan: bool, whole: float) -> Function:
@@ -64,7 +68,9 @@ def _quantiles(skip_nan: bool, whole: float) -> Function:
 
 
 FUNCTIONS |= {
-    np.nanstd: lambda *args, **kwargs: np.sqrt(_nanvar(*args, **kwargs)),
+    np.var: lambda a, *args, **kwargs: np.atleast_1d(a).var(*args, **kwargs),
+    np.std: lambda *args, **kwargs: each(length, np.var(*args, **kwargs)),
+    np.nanstd: lambda *args, **kwargs: each(length, _nanvar(*args, **kwargs)),
     np.quantile: _quantiles(False, 1),
     np.percentile: _quantiles(False, 100),
     np.nanquantile: _quantiles(True, 1),

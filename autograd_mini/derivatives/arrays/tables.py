@@ -1,33 +1,20 @@
 """pandas Series and frames that hold Values.
 
-pandas does arithmetic on objects as it does on floats. But its mean, for one, insists on floats,
-and it has no protocol by which an object can say otherwise. So we wrap the two methods that its
-reductions and NumPy's ufuncs go through. On a table without Values, they do what they always did.
+pandas does arithmetic on objects as it does on floats. But its mean, for one, insists on floats.
+So these stand behind the methods that its reductions, its casts and NumPy's ufuncs go through.
 """
 
-import functools
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ...engine.value import Value
 from ..protocols import is_table as is_table
+from .methods import WAITING
 
 _LIKE: Any = Value(0.0)  # np.asarray(x, like=a Value) gives an array of ours
 _REDUCTIONS = {"sum", "prod", "mean", "median", "var", "std", "min", "max"}
-_taught = False
-
-
-def teach_pandas() -> None:
-    global _taught
-    pandas: Any = sys.modules.get("pandas")
-    if not _taught and hasattr(pandas, "DataFrame"):
-        _taught = True
-        for kind in (pandas.Series, pandas.DataFrame):
-            kind._reduce = _given_values(kind._reduce, _reduce)
-            kind.__array_ufunc__ = _given_values(kind.__array_ufunc__, _ufunc)
 
 
 def call_ufunc(ufunc: Any, method: str, inputs: Any, options: Any) -> Any:
@@ -48,24 +35,6 @@ def call_ufunc(ufunc: Any, method: str, inputs: Any, options: Any) -> Any:
     return _labelled(result, first)
 
 
-def _given_values(theirs: Callable[..., Any], ours: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(theirs)
-    def method(table: Any, *args: Any, **kwargs: Any) -> Any:
-        found = any(map(_holds_values, (table, *args)))
-        result = ours(table, *args, **kwargs) if found else NotImplemented
-        return theirs(table, *args, **kwargs) if result is NotImplemented else result
-
-    return method
-
-
-def _holds_values(item: Any) -> bool:
-    if not is_table(item):
-        return False
-    if item.ndim == 2:
-        return any(_holds_values(item.iloc[:, k]) for k in np.flatnonzero(item.dtypes == "O"))
-    return item.dtype == object and any(isinstance(x, Value) for x in item.to_numpy())
-
-
 def _ufunc(table: Any, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
     return call_ufunc(ufunc, method, inputs, options)
 
@@ -82,6 +51,18 @@ def _reduce(table: Any, _: Any, name: str, *, axis: Any = 0, **options: Any) -> 
     return sys.modules["pandas"].Series(np.asarray(result), table.axes[1 - axis])
 
 
+def _astype(table: Any, dtype: Any, **_: Any) -> Any:
+    """Values are floats already."""
+    return table.copy() if dtype in (float, "float", "float64", np.float64) else NotImplemented
+
+
 def _labelled(array: Any, model: Any) -> Any:
     labels = {"name": model.name} if model.ndim == 1 else {"columns": model.columns}
     return type(model)(np.asarray(array), index=model.index, **labels)
+
+
+WAITING["pandas"] = [
+    (owner, *pair)
+    for owner in ["Series", "DataFrame"]
+    for pair in [("_reduce", _reduce), ("__array_ufunc__", _ufunc), ("astype", _astype)]
+]

@@ -1,4 +1,4 @@
-"""Each ufunc of NumPy's, and the common ones of scipy.special, as a rule on scalars.
+"""Each ufunc of NumPy's, as a rule on scalars.
 
 The rules choose with `select`, never with `if`, so that one compiled path serves every outcome.
 """
@@ -20,6 +20,11 @@ _LOG_2 = math.log(2)
 
 def is_finite(x: Any) -> Any:
     return (x > -math.inf) & (x < math.inf)
+
+
+def length(squares: Any) -> Any:
+    """The root of a sum of squares. At the origin its slope is 0, like hypot's, and not 0 × inf."""
+    return select(squares == 0, 0.0, ops.sqrt(squares))
 
 
 def fixed(x: Any) -> Any:
@@ -78,31 +83,6 @@ def _modf(x: Any) -> tuple[Any, Any]:
     return select(infinite, 0.0, x) - select(infinite, 0.0, whole), whole
 
 
-def _logit(p: Any) -> Any:
-    middle = (p > 0.25) & (p < 0.75)  # where the logarithms below would cancel
-    near = 2 * careful.atanh(2 * select(middle, p, 0.5) - 1)
-    return select(middle, near, ops.log(p) - careful.log1p(-p))
-
-
-def _times_log(log: Function) -> Function:
-    """x × log(y), and 0 where x is 0 and the logarithm is not finite."""
-
-    def rule(x: Any, y: Any) -> Any:
-        edge = 0 if log is ops.log else -1
-        return x * log(select((x == 0) & ((y <= edge) | (y == math.inf)), 1.0 + edge, y))
-
-    return rule
-
-
-def _betaln(a: Any, b: Any) -> Any:
-    return careful.lgamma(a) + careful.lgamma(b) - careful.lgamma(a + b)
-
-
-def _gamma(x: Any) -> Any:
-    odd = (x < 0) & (careful.mod(careful.floor(select(x < 0, x, 0.0)), 2.0) == 1)
-    return select(odd, -1.0, 1.0) * ops.exp(careful.lgamma(x))
-
-
 def _both(a: Any, b: Any) -> Any:
     return (a != 0) & (b != 0)
 
@@ -116,7 +96,7 @@ def _just_one(a: Any, b: Any) -> Any:
 
 
 _SAME_NAME = "exp expm1 log log1p log2 log10 sqrt cbrt sin cos tan sinh cosh tanh hypot sign floor "
-_SAME_NAME += "maximum minimum erf erfc softplus"
+_SAME_NAME += "maximum minimum"
 _ARCS = "sin cos tan tan2 sinh cosh tanh"
 _divide, _power = _operator(operator.truediv, ops.divide), _operator(operator.pow, careful.power)
 _remainder = _operator(operator.mod, careful.mod)
@@ -171,19 +151,6 @@ RULES |= {
     "logical_or": _either,
     "logical_xor": _just_one,
     "logical_not": lambda x: x == 0,
-    # scipy.special.
-    "expit": ops.sigmoid,
-    "log_expit": lambda x: -careful.softplus(-x),
-    "logit": _logit,
-    "exp10": lambda x: _power(10.0, x),
-    "ndtr": lambda x: careful.erfc(x * -math.sqrt(0.5)) / 2,
-    "gammaln": careful.lgamma,
-    "gamma": _gamma,
-    "psi": careful.digamma,
-    "betaln": _betaln,
-    "beta": lambda a, b: _gamma(a) * _gamma(b) / _gamma(a + b),
-    "xlogy": _times_log(ops.log),
-    "xlog1py": _times_log(careful.log1p),
 }
 ON_MASKS |= {
     **dict.fromkeys(["bitwise_and", "multiply", "minimum"], _both),

@@ -1,0 +1,49 @@
+"""Methods of pandas and SciPy that insist on floats, and have no protocol to say otherwise.
+
+Each is wrapped, once its library is loaded. The wrapper steps in only while a function is being
+differentiated or traced, and then only if it is given Values.
+"""
+
+import functools
+import sys
+from typing import Any
+
+import numpy as np
+
+from ...engine.modes import differentiating, tracing
+from ...engine.value import Value
+from ..protocols import is_table
+
+# For a module's name, what is still to be wrapped: a class or an instance, its method, and ours.
+WAITING: dict[str, list[tuple[str, str, Any]]] = {}
+
+
+def is_running() -> bool:
+    return differentiating.get() or tracing.get() is not None
+
+
+def wrap_methods() -> None:
+    for name in [name for name in WAITING if name in sys.modules]:
+        for owner, method, ours in WAITING.pop(name):
+            kind = getattr(sys.modules[name], owner)
+            kind = kind if isinstance(kind, type) else type(kind)
+            setattr(kind, method, _given_values(getattr(kind, method), ours))
+
+
+def _given_values(theirs: Any, ours: Any) -> Any:
+    @functools.wraps(theirs)
+    def method(*args: Any, **kwargs: Any) -> Any:
+        found = is_running() and any(map(holds_values, (*args, *kwargs.values())))
+        result = ours(*args, **kwargs) if found else NotImplemented
+        return theirs(*args, **kwargs) if result is NotImplemented else result
+
+    return method
+
+
+def holds_values(item: Any) -> bool:
+    if isinstance(item, (list, tuple)):
+        return any(map(holds_values, item))
+    if isinstance(item, np.ndarray) or is_table(item):
+        array = np.asarray(item)
+        return array.dtype == object and any(isinstance(x, Value) for x in array.flat)
+    return isinstance(item, Value) or hasattr(type(item), "stands_for_array")
