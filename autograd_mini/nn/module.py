@@ -64,7 +64,7 @@ class Module:
 
     def named_parameters(self) -> list[tuple[str, Value]]:
         """Each weight with the Python that reaches it, such as "layers[0].neurons[1].w[2]"."""
-        names = {item: _name(path, key) for path, key, item in _find(self, set(), deep=True)}
+        names = {item: name_in(path, key) for path, key, item in _find(self, set(), deep=True)}
         # A subclass may list its own parameters(), as in micrograd, and keep some out of sight.
         for index, parameter in enumerate(self.parameters()):
             names.setdefault(parameter, f"parameters()[{index}]")
@@ -93,7 +93,7 @@ class Module:
     def _label(self, name: str, seen: set[int]) -> None:
         computed = []
         for path, key, item in _find(self, seen, deep=False):
-            inner = f"{name}.{_name(path, key)}" if name else _name(path, key)
+            inner = f"{name}.{name_in(path, key)}" if name else name_in(path, key)
             if isinstance(item, Module):
                 item._label(inner, seen)
             elif item.op is None:
@@ -146,11 +146,11 @@ def _find(root: Module, seen: set[int], deep: bool) -> list[tuple[str, Any, Any]
                 if (item.op is None or not deep) and id(item) not in seen:
                     seen.add(id(item))
                     found.append((path, key, item))
-            elif (inside := _contents(item)) is not None and id(item) not in seen:
+            elif (inside := contents_of(item)) is not None and id(item) not in seen:
                 seen.add(id(item))
                 if deep or not isinstance(item, Module):
-                    dot = "." if _has_attributes(item) else ""
-                    stack.append((_name(path, key) + dot, iter(inside)))
+                    dot = "." if has_attributes(item) else ""
+                    stack.append((name_in(path, key) + dot, iter(inside)))
                     break
                 found.append((path, key, item))
         else:
@@ -158,12 +158,12 @@ def _find(root: Module, seen: set[int], deep: bool) -> list[tuple[str, Any, Any]
     return found
 
 
-def _contents(item: Any) -> Any:
+def contents_of(item: Any) -> Any:
     if isinstance(item, (list, tuple, deque)):
         return enumerate(item)
     if type(item) is Part or type(item) is Op:  # every neuron holds these, so rule them out early
         return None
-    if _has_attributes(item):
+    if has_attributes(item):
         return vars(item).items()
     if isinstance(item, dict):
         return item.items()
@@ -172,12 +172,12 @@ def _contents(item: Any) -> Any:
     return None
 
 
-def _has_attributes(item: Any) -> bool:
+def has_attributes(item: Any) -> bool:
     return isinstance(item, (Module, SimpleNamespace)) or (
         is_dataclass(type(item)) and hasattr(item, "__dict__")
     )
 
 
-def _name(path: str, key: Any) -> str:
+def name_in(path: str, key: Any) -> str:
     """The path one step on. A path that ends in a dot is waiting for an attribute's name."""
     return f"{path}{key}".lstrip(".") if path.endswith(".") else f"{path}[{key!r}]"

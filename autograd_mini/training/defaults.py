@@ -45,7 +45,7 @@ def optimizer(
     A long call on other cases is a new task, which needs the full rate again.
     """
     adam: SlowingAdam | None = model._default_optimizer
-    cases = len(rows), _total(rows), _total(targets)
+    cases = f"{len(rows)} {_total(rows)} {_total(targets)}"
     is_long = epochs * math.ceil(len(rows) / batch) >= FRESH_START_STEPS
     if adam is None or set(adam.parameters) != set(parameters) or (is_long and adam.cases != cases):
         adam = SlowingAdam(list(parameters))

@@ -66,7 +66,11 @@ def test_the_version_1_file_still_loads(path, encoding):
     assert model.predict(ROWS) == pytest.approx(TARGETS, abs=0.1)
     assert (optimizer.steps, optimizer.lr) == (1200, 0.05)
     nn.save(path, model, optimizer)
-    assert json.loads(path.read_bytes()) == json.loads(FIXTURE.read_bytes())
+    old, new = json.loads(FIXTURE.read_bytes()), json.loads(path.read_bytes())
+    assert new == old | {"version": 2, "model": new["model"]}
+    assert nn.load(path).predict(ROWS) == model.predict(ROWS)
+    with pytest.raises(ValueError, match="version 1 holds only weights"):
+        nn.load(FIXTURE)
 
 
 def edited(*keys, to):
@@ -93,7 +97,7 @@ BAD_FILES = {
     "foreign": (b'{"weights": {}}', "not an autograd_mini checkpoint"),
     "list": (b"[1, 2]", "not an autograd_mini checkpoint"),
     "repeated": (FIXTURE.read_bytes().replace(b'"eps"', b'"lr"'), "'lr' appears twice"),
-    "newer": (edited("version", to=2), "newer"),
+    "newer": (edited("version", to=3), "newer"),
     "unversioned": (edited("version", to=None), "version"),
     "no weights": (edited("weights", to=None), "listed by name"),
     "extra weight": (edited("weights", "gain", to=1), "1 unexpected.*gain"),
@@ -155,7 +159,7 @@ def test_saving_keeps_links_and_permissions(path):
     (link := path.with_name("latest.json")).symlink_to(path)
     nn.save(link, *fresh())
     assert link.is_symlink() and path.stat().st_mode & 0o777 == 0o640
-    assert json.loads(path.read_bytes())["version"] == 1
+    assert json.loads(path.read_bytes())["version"] == 2
 
 
 def test_a_bad_path_is_named(tmp_path):
