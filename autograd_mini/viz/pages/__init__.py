@@ -65,9 +65,10 @@ def embedded(whole_page: str, title: str, height: float, otherwise: str) -> str:
     """A page inside a notebook. One that is not trusted drops the frame, and shows `otherwise`."""
     # A frame of its own keeps the keys and styles apart from the notebook's and each other's.
     source = whole_page.replace("&", "&amp;").replace("'", "&#39;")
+    tall = f"max({height:.0f}px, 1150px - 100vw)"  # on a phone, the captions and controls wrap
     return (
         "<style>iframe.autograd-mini + div { display: none }</style>"
         f'<iframe class="autograd-mini" sandbox="allow-scripts" title="{html.escape(title)}" '
-        f"style=\"width: 100%; height: {height:.0f}px; border: 0\" srcdoc='{source}'></iframe>"
+        f"style='width: 100%; height: {tall}; border: 0' srcdoc='{source}'></iframe>"
         f"<div>{otherwise}</div>"
     )
