@@ -4,6 +4,7 @@ import math
 import random
 import re
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from viz_support import CUT_TEXT, LABELS, PHONE, PROJECTOR, XOR
 
 import autograd_mini as ag
 from autograd_mini import Value, nn, optim
+from autograd_mini.viz.movie.recording import Movie
 
 ROWS, TARGETS = map(list, zip(*XOR, strict=True))
 
@@ -130,6 +132,76 @@ def test_a_function_of_loose_values_is_watched_too(tmp_path):
         movie.capture(loss)
     assert movie.times[-1] == 301
     assert {"w", "b", "2.00", "1.00"} <= set(last_words(movie, tmp_path))
+
+
+@pytest.mark.parametrize("squash", [False, True])
+def test_a_students_own_network_is_shown_by_its_units_only_if_it_is_what_it_seems(squash, tmp_path):
+    class Neuron:
+        def __init__(self, inputs):
+            *self.w, self.b = [Value(random.uniform(-1, 1)) for _ in range(inputs + 1)]
+
+        def __call__(self, xs):
+            return sum((w * x for w, x in zip(self.w, xs, strict=True)), self.b).tanh()
+
+    class Network:
+        def __init__(self):
+            self.layers = [SimpleNamespace(neurons=[Neuron(2) for _ in range(n)]) for n in (2, 1)]
+
+        def __call__(self, xs):
+            for layer in self.layers:
+                xs = [neuron(xs) * (0.5 if squash else 1) for neuron in layer.neurons]
+            return xs[0]
+
+        def parameters(self):
+            return [w for layer in self.layers for x in layer.neurons for w in (*x.w, x.b)]
+
+    random.seed(0)
+    model = Network()
+    movie = ag.watch(model, ROWS, TARGETS)
+    descend(model([1, 1]), model.parameters(), 1)
+    movie.capture()
+    words = last_words(movie, tmp_path)
+    error = sum((model(x).data - y) ** 2 / 2 for x, y in XOR)
+    assert ("h0" in words) != squash and f"squared error {error:#.3g}" in words[-1]
+    assert f"{model.parameters()[0].data:.2f}".replace("-", "−") in words
+
+
+def test_a_model_may_need_floats_and_take_rows_of_any_length(tmp_path):
+    class Bag(nn.Module):
+        def __init__(self):
+            self.out = nn.Neuron(2, seed=0)
+
+        def forward(self, row):
+            return self.out([math.sin(row[0]), len(row)])
+
+    movie = filmed(Bag(), [[1], [1, 2], [3, 1, 2]], [0, 0, 1], epochs=200)
+    assert last_words(movie, tmp_path)[-1].endswith("3 of 3 right")
+
+
+def test_columns_are_matched_by_name(tmp_path):
+    frame, model = pd.DataFrame(ROWS, columns=["a", "b"]), nn.Neuron(2, seed=0)
+    movie = ag.watch(model, frame[["b", "a"]], frame.a)
+    nn.fit(model, frame, frame.a, epochs=100, callback=movie)
+    words = last_words(movie, tmp_path)
+    assert "a across, b up" in words and words[-1].endswith("4 of 4 right")
+    case = {"row": frame.iloc[1][["b", "a"]], "target": 1}
+    assert str(ag.explain(model, **case)) == str(ag.explain(model, row=[0, 1], target=1))
+
+
+def test_a_frame_never_shows_weights_that_were_replaced(tmp_path):
+    model = nn.Neuron(2, seed=0)
+    movie = ag.watch(model, ROWS, TARGETS)
+    for step in range(1, 302):
+        model.w[0] = Value(step)
+        movie.capture(1)
+    assert movie.times[-1] > 290 and f"{movie.times[-1]}.0" in last_words(movie, tmp_path)
+
+
+def test_a_long_compiled_run_is_seldom_interrupted(monkeypatch):
+    calls, original = [], Movie.__call__
+    monkeypatch.setattr(Movie, "__call__", lambda *given: calls.append(original(*given)))
+    movie = filmed(nn.MLP(2, [2, 1], seed=0), epochs=100_001, jit=True)
+    assert movie.times[-1] == 100_001 and len(calls) < 400
 
 
 def test_frames_thin_out_and_the_page_stays_small():

@@ -8,6 +8,7 @@ from typing import Any
 from ...engine import ops
 from ...training import data
 from .. import text
+from ..network.twin import column_order
 
 MOST_CASES = 300
 Columns = Sequence[Sequence[float]]  # a list of numbers for each output
@@ -16,17 +17,26 @@ Columns = Sequence[Sequence[float]]  # a list of numbers for each output
 class Cases:
     """All the cases or a fixed sample, and their classes if the targets look like classes."""
 
-    def __init__(self, rows: Any, targets: Any) -> None:
-        table, answers = data.read_cases(rows, targets)
+    def __init__(self, model: Any, rows: Any, targets: Any) -> None:
+        self._given, self._order = (model, rows, targets), column_order(model)
+        ragged = data.takes_any_length(model)
+        table, answers = data.read_cases(rows, targets, "", self._order, ragged)
+        if data.is_ragged(answers):
+            raise ValueError("watch needs targets that all have one length")
         self.total = len(table)
         chosen = sorted(Random(0).sample(range(self.total), min(self.total, MOST_CASES)))
         self.rows, self.targets = (list(data.pick(x, chosen)) for x in (table, answers))
         self.width = max(map(len, self.rows))
-        titles = [title for title in getattr(rows, "columns", ()) if isinstance(title, str)]
-        self.names = [text.visible(title) for title in titles]
-        if len(titles) != self.width:
+        self.names = [*map(text.visible, self._order[0] or data.names_of(rows) or ())]
+        if len(self.names) != self.width or all(map(str.isdigit, self.names)):
             self.names = [f"x{index}" for index in range(self.width)]
         self.levels = sorted({x for target in self.targets for x in target})
+
+    def reordered(self) -> "Cases | None":
+        """The cases afresh, if `fit` has since given the model an order of columns."""
+        model, rows, targets = self._given
+        changed = column_order(model) != self._order and data.names_of(rows)
+        return Cases(model, rows, targets) if changed else None
 
     def check(self, outputs: int) -> None:
         """Refuse targets that cannot be set beside so many outputs."""

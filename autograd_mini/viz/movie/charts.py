@@ -6,6 +6,7 @@ import struct
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
@@ -115,6 +116,7 @@ def tint(colour: str, strength: float) -> str:
     return "#" + bytes(round(255 + (c - 255) * strength) for c in bytes.fromhex(colour[1:])).hex()
 
 
+@cache
 def shades(strength: float = 1.0) -> list[str]:
     """From orange through white to blue, and then the colour of NaN."""
     ramp = [level / _LEVELS * strength for level in range(-_LEVELS, _LEVELS + 1)]

@@ -19,7 +19,8 @@ from ..network.canvas import Point
 from .cases import Cases
 from .live import Live
 from .screen import Screen, poster
-from .subject import Reading, Snapshot, Subject, number_of
+from .stack import Reading, number_of
+from .subject import Snapshot, Subject
 from .views import view_for
 
 MOST_BYTES = 2_500_000
@@ -51,7 +52,7 @@ def watch(
     for name, function in [("model", model), ("loss", loss or print)]:
         if not callable(function) or isinstance(function, type):
             raise TypeError(f"watch needs a {name} that it can call, got {function!r:.60}")
-    cases = Cases(rows, targets)
+    cases = Cases(model, rows, targets)
     flat = not hasattr(rows, "columns") and not any(map(is_sequence, rows[:1]))
     subject = Subject(model, cases.rows[0], flat)
     cases.check(subject.outputs)
@@ -78,7 +79,9 @@ class Movie:
         self._history: nn.History | None = None
         self._origin = 0  # the time at which that history began
         work = len(self._view.points) * subject.work
-        self._most = max(40, min(MOST_FRAMES, int(1e8 / (1 + work))))
+        # A large model gets fewer frames: each takes longer to record, and longer to draw.
+        affordable = min(100_000 / (1 + len(subject.parameters)), max(40, 1e8 / (1 + work)))
+        self._most = int(max(24, min(MOST_FRAMES, affordable)))
         self._digits = 8  # a frame is kept if its time has no more significant binary digits
         self._kept = [self._frame(0)]
         self._latest = self._kept[0]
@@ -102,6 +105,10 @@ class Movie:
         losses, held_out = self._losses.values()
         if history is not self._history:
             self._history, self._origin, self._clock = history, len(losses), "epoch"
+            if (cases := self._view.cases.reordered()) is not None:
+                self._view = view_for(self._subject, cases)
+                for frame in self._kept if self._subject.copies else ():
+                    frame.reading = None
             if not losses:  # the history may go back to before the first frame
                 self._kept[0].time = history.epochs - 1
         seen = len(losses) - self._origin
@@ -143,8 +150,12 @@ class Movie:
         file_format = format_of(path, ["html", "gif", "svg"])
         if file_format == "gif":
             content = self._gif()
+        elif file_format == "svg":
+            for frame in self._frames():  # for the loss, which the run may not have reported
+                self._read(frame)
+            content = self._last_picture().encode()
         else:
-            content = (self.html if file_format == "html" else self._last_picture()).encode()
+            content = self.html.encode()
         files.replace(path, content)
         return path
 
@@ -168,6 +179,7 @@ class Movie:
         return 1 << max(0, time.bit_length() - self._digits)
 
     def _frame(self, time: int) -> _Frame:
+        self._subject.study()
         frame = _Frame(time, self._subject.snapshot())
         if not self._subject.copies:
             self._read(frame)
@@ -176,7 +188,7 @@ class Movie:
     def _record(self) -> None:
         time = len(self._losses["loss"])
         if time % self._spacing(time):
-            self._latest = _Frame(time, self._subject.glimpse())
+            self._latest = _Frame(time, self._subject.snapshot())
         else:
             self._latest = self._frame(time)
             self._kept.append(self._latest)
@@ -190,13 +202,15 @@ class Movie:
 
     def _frames(self) -> list[_Frame]:
         latest, subject = self._latest, self._subject
+        if latest is self._kept[-1]:
+            return self._kept
         # A model with no true copy can be read only while it still has the same weights.
         readable = (
-            subject.copies
-            or latest.reading
-            or (subject.parameters and subject.numbers() == self._latest_numbers)
+            not subject.has_new_weights()
+            if subject.copies
+            else subject.parameters and subject.numbers() == self._latest_numbers
         )
-        return self._kept + [latest] * bool(latest is not self._kept[-1] and readable)
+        return self._kept + [latest] * bool(readable or latest.reading)
 
     def _read(self, frame: _Frame) -> Reading:
         if frame.reading is None:

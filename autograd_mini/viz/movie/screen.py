@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from xml.etree.ElementTree import Element
 
 from .. import style, svg, text
@@ -9,7 +10,7 @@ from ..network.canvas import Point, ink, largest
 from ..network.layout import Line, Places, connect, label_spots, shortened
 from ..network.wiring import Unit
 from .charts import Axes, Box, Scale
-from .subject import Reading
+from .stack import Reading
 from .views import View, brief, cut, draw_weights, plot_area, title
 
 WIDTH, HEIGHT = 480, 500
@@ -176,18 +177,24 @@ class Screen:
         return Axes(plot_area(box), across, up)
 
     def _draw_loss(self, pane: Element, time: int) -> None:
+        pane.extend(self._curves)
         left, top, width, height = self.chart.box
+        now = self.chart.at(time, 1)[0]
+        future = Box(now, top, left + width - now, height)
+        svg.add(pane, "rect", **future._asdict(), fill=style.PAPER, opacity=0.8)
+        svg.stroke(pane, f"M{now:.1f} {top}L{now:.1f} {top + height}", style.BLUE, 1.5)
+        self.chart.draw(pane, self.clock)
+
+    @cached_property
+    def _curves(self) -> Element:
+        pane, (left, top, width, _) = Element("g"), self.chart.box
         for (name, curve), colour, x, anchor in zip(
             self.losses.items(), (style.INK, style.GREEN), (left, left + width), ("start", "end"),
             strict=False,
         ):  # fmt: skip
             svg.write(pane, x, top - 13, name.capitalize(), 16, colour, anchor, bold=True)
             self.chart.curve(pane, curve, colour, 2)
-        now = self.chart.at(time, 1)[0]
-        future = Box(now, top, left + width - now, height)
-        svg.add(pane, "rect", **future._asdict(), fill=style.PAPER, opacity=0.8)
-        svg.stroke(pane, f"M{now:.1f} {top}L{now:.1f} {top + height}", style.BLUE, 1.5)
-        self.chart.draw(pane, self.clock)
+        return pane
 
 
 def poster(panes: Sequence[Element], caption: str) -> Element:

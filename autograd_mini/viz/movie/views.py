@@ -11,7 +11,8 @@ from ..network.wiring import Unit
 from . import charts
 from .cases import Cases, Columns
 from .charts import CLASSES, Axes, Box, Scale
-from .subject import Points, Reading, Subject
+from .stack import Points, Reading
+from .subject import Subject
 
 
 def view_for(subject: Subject, cases: Cases) -> "View":

@@ -82,3 +82,8 @@ def run_on_values(model: Any, row: Sequence[float]) -> tuple[list[Value], Any]:
         return inputs, model(inputs[:])
     except TypeError:  # `fit` passes floats, so a model may use math.sin(x) or table[int(x)]
         return inputs, model(list(row))
+
+
+def column_order(model: Any) -> tuple[Any, Any]:
+    """The names of the inputs and of the targets that `fit` has left on a model, or None."""
+    return getattr(model, "column_names", None), getattr(model, "target_names", None)

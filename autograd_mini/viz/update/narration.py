@@ -26,7 +26,7 @@ _LOSSES = {
 Slot = tuple[Unit | Link, str]  # a line of text in the picture, such as (unit, "∂E/∂y")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class UnitStep(Step):
     """A step about one unit. Its `results` hold each number that it finds, by its symbol.
 

@@ -9,7 +9,7 @@ from ...engine.arguments import is_sequence
 from ...engine.value import Value
 from ...nn.losses import Loss
 from ...training import data
-from ..network.twin import run_on_values, unnoticed
+from ..network.twin import column_order, run_on_values, unnoticed
 from .units import Unit, cut, derivatives
 
 
@@ -20,7 +20,8 @@ class Trial:
         self, model: nn.Module, row: Any, target: Any, lr: float, loss: Loss, wrt: Iterable[Value]
     ) -> None:
         self.model, self.lr, self.loss = model, lr, loss
-        [self.row], [self.target] = (data.pick(x, [0]) for x in data.read_cases([row], [target]))
+        case = data.read_cases([row], [target], "", column_order(model))
+        [self.row], [self.target] = (data.pick(table, [0]) for table in case)
         self.outputs, self.units = self._run()
         self.gradients = derivatives(self.units[-1].y)
         self.moved = {w: w.data - lr * self.gradients[w] for w in wrt if w in self.gradients}
