@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..engine import ops
 from .llvm import kernels
-from .llvm.kernels import FIXED, FRAME, ROWS, SINGLE, VECTOR, Kernel, Step
+from .llvm.kernels import BESIDE, FIXED, FRAME, ROWS, SINGLE, VECTOR, Kernel, Step
 from .llvm.native import processor
 from .program import OWN_ROWS, Program
 from .schedule import FEW, HOLE, Grid, Indices, Loop, schedule
@@ -39,6 +41,7 @@ class Memory:
         self.constants: dict[str, int] = {}
         self.bottom = self.top = self.highest = 0
         self.allocate(FRAME.size)
+        self.spare = self.allocate(1)  # for vectors that nobody wants
 
     def allocate(self, words: int, below: bool = False) -> int:
         words += -words % processor().lanes
@@ -70,6 +73,7 @@ class Layout:
         self.place[variables : variables + len(given)], self.place[HOLE] = given, ANYWHERE
         self.beside = np.full_like(self.place, HOLE)  # a variable that each result should mirror
         self._copies: dict[bytes, int] = {}
+        self._moves: dict[Any, list[int]] = defaultdict(list)
         known, numbers = memory.constants, program.constants
         new = [number for number in numbers if number not in known]
         known.update(zip(new, range(memory.allocate(len(new), True), ANYWHERE), strict=False))
@@ -84,8 +88,12 @@ class Layout:
                 continue
             tables: dict[Kernel, list[Indices]] = defaultdict(list)
             for grid in stage:
-                (self._paired if grid.results.ndim == 1 else self._grid)(grid, tables)
-            self.steps += [(kernel, np.concatenate(parts)) for kernel, parts in tables.items()]
+                if grid.results.size < FEW and not grid.op.chooses:
+                    self._along(grid)
+                else:
+                    (self._paired if grid.results.ndim == 1 else self._grid)(grid, tables)
+            for kernel, parts in tables.items():
+                self.add_step(kernel, np.concatenate(parts))
 
     def addresses(self, nodes: Indices) -> Indices:
         """Where these numbers are. Variables with no place yet are given one, in this order."""
@@ -120,13 +128,37 @@ class Layout:
             starts[row] = self._copies[key]
         if rows:
             lanes = processor().lanes
-            sources = addresses[rows].reshape(-1, lanes)
-            vectors = np.add.outer(targets, np.arange(0, width, lanes)).reshape(-1, 1)
-            table = np.hstack([vectors, np.where(sources == ANYWHERE, 0, sources)])
-            if self.steps and self.steps[-1][0] == (kernels.gather,):
-                table = np.vstack([self.steps.pop()[1], table])
-            self.steps.append(((kernels.gather,), table))
+            vectors = np.add.outer(targets, np.arange(0, width, lanes)).ravel()
+            self._gather(addresses[rows].reshape(-1, lanes), vectors.tolist())
         return starts
+
+    def _gather(self, sources: Indices, targets: list[int]) -> None:
+        """Vectors that take the same lane from the same vectors are made together."""
+        lanes = processor().lanes
+        lane = sources.min(1) % lanes
+        bases = np.where(sources == ANYWHERE, self.memory.spare, sources - lane[:, None])
+        squares: dict[tuple[int, ...], dict[int, int]] = defaultdict(dict)
+        for base, place, target in zip(bases.tolist(), lane.tolist(), targets, strict=True):
+            if squares[tuple(base)].setdefault(place, target) != target:
+                self._moves[kernels.gather] += target, *[x + place for x in base]
+        for origins, square in squares.items():
+            if len(square) > 2:
+                self._moves[kernels.transpose] += map(
+                    square.get, range(lanes), repeat(self.memory.spare)
+                )
+                self._moves[kernels.transpose] += origins
+                continue
+            for place, target in square.items():
+                self._moves[kernels.gather] += target, *[x + place for x in origins]
+
+    def add_step(self, kernel: Kernel, table: Any) -> None:
+        """Add a step, after those that bring its operands together."""
+        self._move()
+        self.steps.append((kernel, table))
+
+    def _move(self) -> None:
+        self.steps += [((move,), moves) for move, moves in self._moves.items()]
+        self._moves.clear()
 
     def operand(self, nodes: Indices) -> Operand:
         """The cheapest way to read each row of nodes into a vector."""
@@ -135,23 +167,17 @@ class Layout:
         found = self.addresses(nodes.max(1))
         return FIXED if (found == found[0]).all() else SINGLE, found
 
-    def run(self, loop: Loop, operands: list[Operand], targets: list[Indices], lanes: int) -> None:
-        """Add the step that runs a loop's body on these operands."""
-        fixed = [found[:1] for mode, found in operands if mode == FIXED]
-        rows = np.transpose([*[found for mode, found in operands if mode != FIXED], *targets])
-        kernel = body(loop, [mode for mode, _ in operands], lanes, tiled=False)
-        self.steps.append((kernel, np.concatenate([*fixed, rows.ravel()])))
-
     def _loop(self, loop: Loop) -> None:
         columns = np.array(loop.operands, int).reshape(-1, loop.count)
         results = np.array([loop.results[line] for line in loop.stored], int)
         if loop.count == 1 or calls_back(loop):  # a user's function must never see a hole
-            targets = self._targets(results)
-            return self.run(loop, [(VECTOR, x) for x in self.addresses(columns)], [*targets], 1)
+            operands = [(VECTOR, row) for row in self.addresses(columns)]
+            return self.add_step(*looped(loop, operands, self._targets(results), 1))
         lanes = processor().lanes
         turns = _arranged(self.place[columns], lanes)
         operands = [self.operand(nodes) for nodes in with_holes(columns, turns)]
-        return self.run(loop, operands, [*self._targets(with_holes(results, turns))[..., 0]], lanes)
+        targets = self._targets(with_holes(results, turns))[..., 0]
+        return self.add_step(*looped(loop, operands, targets, lanes))
 
     def _targets(self, nodes: Indices) -> Indices:
         """New addresses for these results, in the same arrangement."""
@@ -159,11 +185,32 @@ class Layout:
         self.place[nodes], self.place[HOLE] = found, ANYWHERE
         return found
 
+    def _along(self, grid: Grid) -> None:
+        """A few long dots, each with its terms across the lanes, and then the lanes added up."""
+        lanes, zero = processor().lanes, self.program.zero
+        for left, right, result in zip(*grid[1:], strict=True):
+            turns = _arranged(self.place[[left, right]], lanes)
+            own, common = (
+                self.vectors(np.where(turns == HOLE, zero, x[turns])) for x in (left, right)
+            )
+            parts = self.memory.allocate(lanes) + np.arange(lanes)
+            for op, mode, target, a, b in [
+                (grid.op, VECTOR, parts[:1], own, common),
+                (ops.sum, SINGLE, self._targets(result[None]), parts, parts),
+            ]:
+                kernel = kernels.products, op, False, 1, 1, (mode, mode), False
+                self.add_step(kernel, blocks(target[None], b, a[None, None]))
+
+    def results(self, nodes: Indices) -> int:
+        """Add the steps that put these numbers side by side, and say where."""
+        [start] = self.vectors(padded(nodes, processor().lanes).reshape(1, -1)).tolist()
+        self._move()
+        return start  # type: ignore[no-any-return]
+
     def _paired(self, grid: Grid, tables: dict[Kernel, list[Indices]]) -> None:
-        """Dots that share nothing: one in each lane or, if there are few, one at a time."""
+        """Dots that share nothing, one in each lane."""
         lanes, (count, length) = processor().lanes, grid.lefts.shape
-        turns = padded(np.arange(count), lanes if count >= FEW else 1)
-        turns = np.pad(turns, [(0, 0), (0, lanes - turns.shape[1])], constant_values=HOLE)
+        turns = padded(np.arange(count), lanes)
         modes, (own, common) = zip(
             *[self.operand(with_holes(side.T, turns).reshape(-1, lanes)) for side in grid[1:3]],
             strict=True,
@@ -223,9 +270,16 @@ class Layout:
         return cost
 
 
-def body(loop: Loop, modes: Iterable[int], lanes: int, tiled: bool) -> Kernel:
-    options = tuple(loop.lines), tuple(loop.stored), tuple(modes), lanes, tiled, loop.count == 1
-    return kernels.elementwise, *options
+def looped(
+    loop: Loop, operands: list[Operand], targets: Indices, lanes: int, tiled: bool = False
+) -> Step:
+    """The step that runs a loop's body. `targets` has parallel rows, one for each stored line."""
+    places, modes = targets[0], tuple([mode for mode, _ in operands])
+    head = [x[0] - places[0] * (mode == BESIDE) for mode, x in operands if mode >= FIXED]
+    rows = np.transpose([places, *[x for mode, x in operands if mode < FIXED]])
+    options = tuple(loop.lines), tuple(loop.stored), modes, lanes, tiled, loop.count == 1
+    table = [np.array(head, int), targets[:, 0] - places[0], rows.ravel()]
+    return (kernels.elementwise, *options), np.concatenate(table)
 
 
 def calls_back(loop: Loop) -> bool:

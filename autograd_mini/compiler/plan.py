@@ -9,9 +9,9 @@ from typing import Literal
 import numpy as np
 
 from ..engine import careful, ops
-from .layout import ANYWHERE, Layout, Memory, calls_back, uniform
+from .layout import ANYWHERE, Layout, Memory, calls_back, looped, uniform
 from .llvm import kernels, tickets
-from .llvm.kernels import SINGLE, VECTOR, Step, Steps
+from .llvm.kernels import BESIDE, SINGLE, VECTOR, Step, Steps
 from .llvm.native import processor
 from .program import Program
 from .schedule import HOLE, Indices, Loop
@@ -149,7 +149,7 @@ class _Rule:
         results = [*map(program.copy_of, [*map(program.copy_of, program.outputs)])]
         varies, work = varying(program, range(own)), program.work(results)
         varies.update(range(results[0] - self.rows, results[-1] + 1))
-        self._loop = loop = Loop(program, 1)
+        self._loop = loop = Loop(program, len(memory.variables) + 1)
         for index in filter(varies.__contains__, work):
             op, operands, _ = program.instructions[index]
             loop.add(op, zip(operands), (index,))
@@ -171,8 +171,8 @@ class _Rule:
         singles = single_a.astype(int) + single_b
         for count in np.unique(singles).tolist():
             chosen = singles == count
-            targets = list(starts[:, chosen])
-            own = [(VECTOR, row) for row in targets] + [
+            targets = starts[:, chosen]
+            own = [(BESIDE, row) for row in targets] + [
                 (SINGLE, x.min(1)) if count > more else (VECTOR, layout.side_by_side(x))
                 for x, more in [(a[chosen], 1), (b[chosen], 0)]
             ]
@@ -180,7 +180,7 @@ class _Rule:
                 own[index] if index < len(own) else self.layout.operand(np.array([[index]]))
                 for [index] in self._loop.operands
             ]
-            layout.run(self._loop, operands, targets, lanes)
+            layout.add_step(*looped(self._loop, operands, targets, lanes))
 
 
 def _adding() -> Program:

@@ -34,6 +34,13 @@ EQUAL, UNEQUAL = RELATIONS[operator.eq], RELATIONS[operator.ne]
 ALL, ANY = _test("all", lambda *xs: all(xs), ""), _test("any", lambda *xs: any(xs), "")
 TESTS = {*RELATIONS.values(), ALL, ANY}
 DETACH = Op("detach", operator.pos, _no_slopes, chooses=True)
+_LARGEST = Op("largest", lambda *xs: max(xs[len(xs) // 2 :]), _no_slopes, chooses=True)
+
+
+def largest(items: Sequence[Any]) -> Any:
+    """Python's max as one node, with no gradient. Its first operands mark the first item."""
+    return _LARGEST(1.0, *[0.0] * (len(items) - 1), *items)
+
 
 # The rows that run over pairs, with how each takes in one more. A sum pairs its terms with ones.
 REDUCTIONS: dict[Op, Callable[[Any, Any, Any], Any]] = {
@@ -41,6 +48,7 @@ REDUCTIONS: dict[Op, Callable[[Any, Any, Any], Any]] = {
     ops.sum: lambda total, one, x: total + x,
     pick: lambda found, test, x: floats.pick(test != 0, x, found),
     sum_where: lambda total, test, x: floats.pick(test != 0, total + x, total),
+    _LARGEST: lambda best, first, x: floats.pick((first != 0) | (x > best), x, best),
 }
 OWN_ROWS = {*ops.TABLE.values(), *TESTS, DETACH, *REDUCTIONS}  # any other is a user's primitive
 
@@ -67,7 +75,7 @@ class Program:
         self.outputs: list[int] = []
         self.constants: dict[str, int] = {}  # by their hex, which tells 0 from −0
         self._known: dict[tuple[Op, tuple[int, ...]], int] = {}
-        self.one = self.constant(1.0)
+        self.one, self.zero = self.constant(1.0), self.constant(0.0)
         self.guard = self.one  # says whether the branches taken while tracing still hold
 
     def constant(self, number: float) -> int:

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .layout import Array, Layout, Memory, padded
+from .layout import Array, Layout, Memory
 from .llvm import callbacks, kernels
 from .llvm.kernels import FRAME, Steps
-from .llvm.native import processor
 from .program import Program
 
 
@@ -22,7 +21,7 @@ class Scalar:
         first, results = self._memory.allocate(count), np.array([*program.outputs, program.guard])
         layout = Layout(program, self._memory, range(first, first + count))
         layout.compute(program.work(program.outputs + [program.guard]), results.tolist())
-        [start] = layout.vectors(padded(results, processor().lanes).reshape(1, -1)).tolist()
+        start = layout.results(results)
         self._inputs, self._outputs = (
             slice(first, first + count),
             slice(start, start + len(results) - 1),

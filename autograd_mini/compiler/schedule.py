@@ -47,7 +47,7 @@ class Loop:
 
     def _fetch(self, column: Column) -> int | str:
         number = self.program.instructions[column[0]].constant
-        if number is not None and column.count(column[0]) == self.count:
+        if number is not None and column.count(column[0]) == len(column):
             self.known[column] = number.hex()
         else:
             self.known[column] = ~len(self.operands)

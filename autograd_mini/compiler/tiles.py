@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..engine import ops
-from .layout import Array, Layout, Memory, aligned, blocks, body, padded
+from .layout import Array, Layout, Memory, aligned, blocks, looped, padded
 from .llvm import callbacks, kernels
 from .llvm.kernels import FRAME, ROWS, SINGLE, SLOT, TILE, VECTOR, Kernel, Step, Steps
 from .llvm.lowering import LANE_BY_LANE
@@ -56,9 +56,9 @@ class Tiles:
         """Where these numbers are. One that all cases share is spread over a slot."""
         nodes = np.asarray(nodes, int)
         if (new := np.unique(nodes[self.slot[nodes] < 0])).size:
-            table = np.transpose([self.shared.addresses(new), self._targets(new)])
+            table = np.transpose([self._targets(new), self.shared.addresses(new)])
             options = ((ops.identity, (~0,)),), (0,), (SINGLE,), processor().lanes, True, False
-            self.steps.append(((kernels.elementwise, *options), table))
+            self.steps.append(((kernels.elementwise, *options), np.append(0, table)))
         return np.asarray(self.slot[nodes])
 
     def _targets(self, nodes: Indices) -> Indices:
@@ -77,8 +77,8 @@ class Tiles:
         vary, table = self.varies[columns].any(1), np.empty_like(columns)
         table[vary], table[~vary] = self.slots(columns[vary]), self.shared.addresses(columns[~vary])
         targets = self._targets(np.array([loop.results[line] for line in loop.stored]))
-        kernel = body(loop, np.where(vary, VECTOR, SINGLE).tolist(), processor().lanes, tiled=True)
-        self.steps.append((kernel, np.vstack([table, targets]).T))
+        operands = list(zip(np.where(vary, VECTOR, SINGLE).tolist(), table, strict=True))
+        self.steps.append(looped(loop, operands, targets, processor().lanes, tiled=True))
 
     def _grids(self, grids: list[Grid]) -> None:
         tables: dict[Kernel, list[Indices]] = defaultdict(list)

@@ -1,6 +1,6 @@
 """Find the sums and dot products in a graph that was written with + and *."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import chain, compress
 from operator import attrgetter, mul
@@ -40,7 +40,9 @@ def fused(order: Sequence[Value], kept: Iterable[Value]) -> list[Recipe]:
     # This sees every node of a trace, so it reads their slots directly.
     pairs = [node for node in order if node._b is not None]
     wide = [node._left for node in order if node._b is None]
-    uses = Counter(chain(kept, map(_left, pairs), map(_right, pairs), chain.from_iterable(wide)))
+    uses = defaultdict[Any, int](int)
+    for operand in chain(kept, map(_left, pairs), map(_right, pairs), chain.from_iterable(wide)):
+        uses[operand] += 1
     uses[None] = 2  # a constant is no part
     recipes: list[Recipe] = []
     for node in reversed(order):
@@ -69,7 +71,7 @@ def _as_sum(node: Any, uses: Any) -> list[Recipe] | None:
     products = [x for x, n in terms if uses[x] == 1 and x.op is multiply and x._data is n]
     if len(terms) < (3 if len(products) > 1 else 4):
         return None
-    dict.update(uses, dict.fromkeys(links + products if len(products) > 1 else links, _ABSORBED))
+    uses.update(dict.fromkeys(links + products if len(products) > 1 else links, _ABSORBED))
     if len(products) < 2:
         return [(node, ops.sum, *zip(*terms, strict=True))]  # type: ignore[list-item]
     factors = (*map(_left, products), *map(_right, products))

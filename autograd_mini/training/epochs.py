@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
+from ..engine.floats import quietly
 from ..engine.graph import sweep, topological_order
 from ..engine.modes import differentiating, run_with
 from ..engine.ops import dot
@@ -118,7 +119,8 @@ class Trainer:
         except RuntimeWarning as warning:  # the engine's overflow warning, made an error
             raise DivergenceError(warning) from warning
         if math.isfinite(total):
-            self.optimizer.step()
+            with quietly():  # a batch may rightly pass nothing back, and `fit` has its own audit
+                self.optimizer.step()
         return total
 
     def _is_finite(self, snapshot: Any) -> bool:

@@ -13,6 +13,7 @@ import pytest
 import autograd_mini as ag
 from autograd_mini import Value, ops
 from autograd_mini.compiler.llvm import kernels
+from autograd_mini.compiler.program import largest
 from autograd_mini.compiler.scalar import Scalar
 from autograd_mini.compiler.schedule import Loop, cover, schedule
 from autograd_mini.compiler.tiles import Mapper
@@ -110,6 +111,25 @@ def test_lookups_and_their_gradient_are_grids_with_no_masks_below():
     assert {("pick", 5, 6, 9), ("sum_where", 6, 9, 5)} <= set(grids_of(program))
     numbers[54:] = 2.0, 2.0, 4.0, 0.0, 1.0
     assert Scalar(program).run(numbers) == pytest.approx(plainly(loss, numbers))
+
+
+def test_largest_is_pythons_max_in_any_lanes():
+    draw = random.Random(0)
+    rows = [draw.choices([-0.0, 0.0, -1.0, 2.0, -math.inf, math.nan], k=3) for _ in range(90)]
+    for count in (1, 90):
+        numbers = sum(rows[:count], [])
+        program = program_of(lambda xs: [*map(largest, in_rows(xs, 3))], numbers)
+        assert str(Scalar(program).run(numbers)) == str([*map(max, rows[:count])])
+    assert grids_of(program) == [("largest", 1, 90, 3)]
+
+
+def test_the_slope_of_a_normalisation():
+    numbers = [0.0, -0.0, 5e-324, 1e-206, 0.3, 1e200, 1e210, math.inf, -math.inf, -1.0, math.nan]
+    slope = ag.grad(lambda x: x**-0.5)
+    with pytest.warns(RuntimeWarning):
+        expected = list(map(slope, numbers))
+    program = program_of(lambda xs: list(map(slope, xs)), [1.0] * len(numbers))
+    np.testing.assert_allclose(Scalar(program).run(numbers), expected, rtol=1e-15, atol=1e-323)
 
 
 def random_network(seed):

@@ -25,8 +25,9 @@ SLOT = TILE + 8  # words; a power of two would make the slots compete for the sa
 ROWS = 4  # of a block held in registers
 
 # How an operand is read: a vector in `work`, or one number in `shared`, which may be the same for
-# every row of the table. For one case, the two memories are one.
-VECTOR, SINGLE, FIXED = range(3)
+# every row of the table. Or it is a vector at a fixed distance from the row's place, as every
+# result is. For one case, the two memories are one.
+VECTOR, SINGLE, FIXED, BESIDE = range(4)
 
 FRAME = Record(
     "failed steps shared work sums order source source_stride target target_stride start cases"
@@ -119,32 +120,49 @@ def elementwise(
     lines: Sequence[tuple[Op, Sequence[int | str]]], stored: Sequence[int], modes: Sequence[int],
     lanes: int, tiled: bool, straight: bool,
 ) -> None:  # fmt: skip
-    """A loop's body. The table has its FIXED operands, then rows of the others and the results."""
+    """A loop's body, on each row of a table. A row has its place, then VECTOR and SINGLE operands.
+
+    The table starts with the addresses or distances of the other operands, and of the results.
+    """
     work, shared = FRAME.pointers(frame, "work shared")
-    fixed = [column for column, mode in enumerate(modes) if mode == FIXED]
-    others = [column for column, mode in enumerate(modes) if mode != FIXED]
-    in_row = {key: i for i, key in enumerate([*[~column for column in others], *stored])}
+    keys = dict(zip(range(-1, -1 - len(modes), -1), modes, strict=True)) | dict.fromkeys(
+        stored, BESIDE
+    )
+    head = {key: i for i, key in enumerate(key for key in keys if keys[key] >= FIXED)}
+    in_row = {key: i for i, key in enumerate((key for key in keys if key not in head), 1)}
+    # Straight-line code has more addresses than the processor has registers to keep them in.
+    early = {} if straight else {key: table.entry(i) for key, i in head.items()}
     registers: dict[int | str, Register] = {
-        ~column: shared.at(table.entry(i)).load(REAL).broadcast(lanes)
-        for i, column in enumerate(fixed)
+        key: shared.at(early[key]).load(REAL).broadcast(lanes)
+        for key in early
+        if keys[key] == FIXED
     }
+    bases = {key: work.at(early[key]) for key in early if keys[key] == BESIDE}
     cases = _padded_cases(frame) if tiled else None
-    with function.loop(len(fixed), count, len(in_row)) as start:
+    with function.loop(len(head), count, 1 + len(in_row)) as start:
         row = table.entries(start)
-        # Straight-line code has more addresses than the processor has registers to keep them in.
-        early = {} if straight else {key: row.entry(i) for key, i in in_row.items()}
+        place = row.entry(0)
+        early |= {} if straight else {key: row.entry(i) for key, i in in_row.items()}
         with function.loop(0, cases, lanes) if tiled else nullcontext(0) as case:
 
             def address(key: int) -> Register:
-                return early[key] if early else row.entry(in_row[key])
+                if key in bases:
+                    return bases[key].at(place + case)
+                if key in head:
+                    entry = table.entry(head[key])
+                    return (
+                        shared.at(entry) if keys[key] == FIXED else work.at(place + case).at(entry)
+                    )
+                entry = early[key] if early else row.entry(in_row[key])
+                return shared.at(entry) if keys[key] == SINGLE else work.at(case).at(entry)
 
             def fetch(key: int | str) -> Register:
                 if isinstance(key, str):
                     return function.constant(float.fromhex(key), REAL, lanes)
-                if key not in registers and modes[~key] == VECTOR:
-                    registers[key] = work.at(case).at(address(key)).load(REAL, lanes)
+                if key not in registers and keys[key] in (VECTOR, BESIDE):
+                    registers[key] = address(key).load(REAL, lanes)
                 elif key not in registers:
-                    registers[key] = shared.at(address(key)).load(REAL).broadcast(lanes)
+                    registers[key] = address(key).load(REAL).broadcast(lanes)
                 return registers[key]
 
             for number, (op, operands) in enumerate(lines):
@@ -153,8 +171,8 @@ def elementwise(
                     registers[number] = callbacks.emit(shared, op, [*map(as_number, arguments)])
                 else:
                     registers[number] = lower(op, *arguments)
-                if number in in_row:
-                    work.at(case).at(address(number)).store(as_number(registers[number]))
+                if number in head:
+                    address(number).store(as_number(registers[number]))
 
 
 def products(
@@ -212,6 +230,22 @@ def gather(function: Function, frame: Register, table: Register, count: Register
         for lane in range(lanes):
             vector = vector.with_lane(lane, work.at(row.entry(1 + lane)).load(REAL))
         work.at(row.entry(0)).store(vector)
+
+
+def transpose(function: Function, frame: Register, table: Register, count: Register) -> None:
+    """Each row of the table has the addresses of a square's vectors, to write and then to read."""
+    lanes, [work] = processor().lanes, FRAME.pointers(frame, "work")
+    with function.loop(0, count, 2 * lanes) as start:
+        row, half = table.entries(start), lanes // 2
+        vectors = [work.at(row.entry(lanes + i)).load(REAL, lanes) for i in range(lanes)]
+        for _ in range(half.bit_length()):  # each round is a perfect shuffle of all the numbers
+            vectors = [
+                a.shuffle(b, [first + i // 2 + i % 2 * lanes for i in range(lanes)])
+                for a, b in zip(vectors[:half], vectors[half:], strict=True)
+                for first in (0, half)
+            ]
+        for lane, vector in enumerate(vectors):
+            work.at(row.entry(lane)).store(vector)
 
 
 def load_rows(function: Function, frame: Register, table: Register, count: Register) -> None:

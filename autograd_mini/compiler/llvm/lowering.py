@@ -70,6 +70,12 @@ def _power(a: Register, b: Register) -> Register:
     return _library("pow", a, b)
 
 
+def _scaled_power(scale: Register, a: Register, b: Register, shift: Register) -> Any:
+    if (scale.literal, b.literal, shift.literal) == (-0.5, -0.5, 1):  # the slope of a normalisation
+        return scale * _power(a, b) / abs(a)
+    return formulas.scaled_power(scale, a, b, shift)
+
+
 formulas.on_registers.update(
     exp=exp,
     log=log,
@@ -84,6 +90,7 @@ _OWN_INSTRUCTIONS: dict[Op, Callable[..., Any]] = {
     **{op: relation for relation, op in RELATIONS.items()},
     **{ops.TABLE[name]: f for name, f in formulas.on_registers.items() if name in ops.TABLE},
     ops.identity: lambda x: x,
+    careful.scaled_power: _scaled_power,
     ops.sigmoid: lambda x: sigmoid_rows(x)[0],
     ops.sigmoid_slope: lambda x: sigmoid_rows(x)[1],
     ops.tanh: lambda x: tanh_rows(x)[0],
