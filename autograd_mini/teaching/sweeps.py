@@ -46,12 +46,19 @@ def seed(make: Maker, operations: list[Operation]) -> tuple[Finding | None, bool
 
     start = "Begin backward() with self.grad = 1, since ∂y/∂y = 1."
     if len(failed) == len(trials):
-        if not all(Trial(make, f"y = {source}", leaves, SEEDED).failed for source, leaves in cases):
+        seeded = [Trial(make, f"y = {source}", leaves, SEEDED) for source, leaves in cases]
+        if not all(trial.failed for trial in seeded):
             cause = f"Every gradient is a multiple of the root's, and that was not set. {start}"
             found = finding("seed", 2, first, cause)  # an exception, if the root's grad is None
             return replace(found, kind="seed", title=TITLES["seed"], cause=cause), True
         if first.error and all(type(trial.error) is type(first.error) for trial in trials):
             return finding("exception", 2, first, ""), False
+        if first.read("y") == 0 and all(x.read("y") == 1 and x.read("a") == 0 for x in seeded):
+            cause = (
+                "y.grad is still 0, and no rule runs even if it is set beforehand. Is the body of "
+                "backward() ever reached? Check its indentation."
+            )
+            return finding("unreached", 2, first, cause), False
         if every_gradient(lambda slope, root: slope * root):
             return finding("seed", 2, first, f"y.grad is {first.read('y'):g}. {start}"), False
     if len(trials) > 1 and every_gradient(lambda slope, root: 0):
@@ -194,6 +201,11 @@ def remarks(make: Maker, symbol: str) -> list[str]:
             f"a second backward() on {twice.lines[0]} takes a.grad from {doubled / 2:g} to "
             f"{got:g}, not to {doubled:g}, because the inner nodes still hold their old gradients."
         )
+    if hasattr(getattr(twice.nodes.get("a"), "grad", None), "backward"):
+        found.append(
+            "each .grad is itself a Value. Unless that is meant for second derivatives, a rule "
+            "has used an operand where it should use the operand's .data."
+        )
     depth = min(sys.getrecursionlimit(), 3000) + 100
     chain = f"y = a; for _ in range({depth}): y = y {symbol} b"
     deep = Trial(make, chain, {"a": 1, "b": 1}, patience=100 * depth)
@@ -204,10 +216,12 @@ def remarks(make: Maker, symbol: str) -> list[str]:
         )
     elif deep.error or not math.isclose(deep.read("a"), 1):
         found.append(f"a chain of {depth:,} operations is too deep for backward().")
-    doubling = Trial(make, f"y = a; for _ in range(30): y = y {symbol} y", {"a": 1})
+    # No more turns than this, since a class may build each label from its operands' labels.
+    program = f"y = a; for _ in range(14): y = y {symbol} y"
+    doubling = Trial(make, program, {"a": 1}, patience=2**15)
     if isinstance(doubling.error, Endless):
         found.append(
-            f"backward() follows every path, so y = y {symbol} y, 30 times over, takes a billion "
-            "steps. In topological order it would take 30."
+            f"backward() follows every path, so y = y {symbol} y, 14 times over, takes 2 ** 14 "
+            "steps. In topological order it would take 14."
         )
     return found

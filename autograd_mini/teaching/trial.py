@@ -92,6 +92,8 @@ def close(got: float, expected: float) -> bool:
 def _number(node: Any, field: str) -> float:
     try:
         number = getattr(node, field)
+        if field == "grad" and hasattr(number, "backward"):  # a graph, for higher derivatives
+            number = number.data
         if isinstance(number, (str, memoryview)) or hasattr(number, "backward"):
             return math.nan
         return 0.0 if number is None and field == "grad" else float(number)

@@ -81,6 +81,7 @@ WRONG = {  # the kind of finding, the operations that it names, the right engine
     "seed is None": ("seed", [], TAPE, "self.grad = 1", "pass"),
     "every node seeded": ("seed", [], CLOSURES, SWEEP, RESEEDING),
     "only the root's rule": ("unreached", [], CLOSURES, "reversed(order)", "[self]"),
+    "body indented too far": ("unreached", [], CLOSURES, "        visit(self)\n" + SEED + "    ", "    " + SEED + "        "),
     "no rule is called": ("unreached", [], CLOSURES, "node.push()", "node.push"),
     "operand not recorded": ("unreached", ["tanh"], CLOSURES, "Value(t, (self,))", "Value(t)"),
     "one operand recorded": ("unreached", ["a * b"], CLOSURES, "[self, other]", "[self]"),
@@ -164,6 +165,19 @@ def test_limits_are_remarks():
     assert "second backward()" in again and "RecursionError" in depth
     assert "every path" in ag.check_engine(engine(PATHS)).remarks[-1]
     assert ag.check_engine(engine(CLASSES)).remarks == ()
+
+
+def test_gradients_may_be_values_with_a_remark():
+    report = ag.check_engine(engine(CLOSURES, "other.data * out.grad", "other * out.grad"))
+    assert report, report
+    report = ag.check_engine(engine(SLOPES, "ready = 1,", "ready = Value(1),"))
+    assert report and any("itself a Value" in remark for remark in report.remarks), report
+
+
+def test_labels_that_are_built_from_the_operands_stay_small():
+    cls = engine(CLOSURES, "self._prev =", "Value.sizes += [n := 1 + sum(p.n for p in parents)]; self.n = n; self._prev =")  # fmt: skip
+    cls.sizes = []
+    assert ag.check_engine(cls) and max(cls.sizes) < 100_000
 
 
 def test_what_is_not_written_is_listed_unless_it_is_required():

@@ -17,6 +17,7 @@ from .. import text
 _SPELLINGS = {
     "add": "+ plus", "subtract": "- − sub minus", "multiply": "* × · mul mult times",
     "divide": "/ ÷ div truediv", "power": "** ^ pow", "negate": "neg negative", "log": "ln",
+    "exp": "e e^ e**",
     "maximum": "max", "minimum": "min", "sigmoid": "σ sig logistic", "leaky_relu": "leakyrelu",
 }  # fmt: skip
 _NAMES = {word: name for name, words in _SPELLINGS.items() for word in words.split()}
