@@ -1,12 +1,12 @@
 """How does the error of one unit depend on its weight?
 
-The chain rule multiplies the local slopes along the way from the weight to the error.
+Predict: The unit's output is below its target. Is ∂E/∂w positive or negative?
 """
 
 from random import Random
 
 from helpers import plots
-from helpers.common import command_line
+from helpers.common import command_line, conclude
 
 import autograd_mini as ag
 from autograd_mini import Value
@@ -40,3 +40,9 @@ print(f"      by nudging w                           {by_nudging:.8f}")
 print(f"Step through it in {walkthrough.save(options.out / '01_chain_rule.html')}")
 drawing = ag.draw(E, parameters=[w, b])
 plots.chain_rule(options.out / "01_chain_rule.png", drawing, error, w, b)
+conclude(
+    "The gradient is the product of the local slopes on the way from w to E. It is negative, so "
+    "raising w lowers the error.",
+    "Work out ∂E/∂b from the steps above, then check it against b.grad. Start b at −10: the unit "
+    "is now very wrong, so why is its gradient tiny?",
+)

@@ -1,14 +1,16 @@
 """Why must the backward sweep go in topological order?
 
-A node passes its gradient back once, so it must first hear from every node that uses it.
-Here we try every order in which the five inner nodes of a graph could take their turns.
+Here we try every order in which the inner nodes of a graph could pass their gradients back.
+
+Predict: Of the 120 orders in which five nodes could take their turns, how many give the right
+gradient?
 """
 
 from itertools import permutations
 from random import Random
 
 from helpers import plots
-from helpers.common import command_line
+from helpers.common import command_line, conclude
 
 import autograd_mini as ag
 from autograd_mini import Value, graph
@@ -57,3 +59,9 @@ print(f"dy/dx is {truth:g}. The {len(answers)} orders give {sorted(set(answers.v
 print("Orders that get it right:       ", ", ".join(map(" ".join, right)))
 print("Orders in which users go first: ", ", ".join(map(" ".join, topological)))
 plots.sweep_order(options.out / "02_sweep_order.png", ag.draw(nodes["y"]), answers.values(), truth)
+conclude(
+    "A node passes its gradient back only once, so it must first hear from every node that uses "
+    "it. Any other order loses part of the gradient.",
+    "In build(), make c from b in place of a. How many orders are right now? Count them on the "
+    "picture before you run it.",
+)

@@ -1,11 +1,11 @@
 """Can a derivative be built once, reused, and differentiated again?
 
-Sweeping with Values in place of numbers makes the derivative a graph like any other.
+Predict: To find tanh's first two derivatives at 1,000 points, how many graphs must be built?
 """
 
 import numpy as np
 from helpers import plots
-from helpers.common import command_line
+from helpers.common import command_line, conclude
 
 import autograd_mini as ag
 from autograd_mini import Value
@@ -38,3 +38,9 @@ print(f"Graphs built for {len(points):,} points: {builds_for_all_points}.")
 print(f"The largest gap from the formulas of calculus is {gap:.0e}.")
 drawing = ag.draw(*derivatives(Value(0.5, label="x")))
 plots.derivatives(options.out / "04_derivative_graph.png", drawing, points, found)
+conclude(
+    "Sweeping with Values in place of numbers makes the derivative a graph like any other, so it "
+    "can be run again at any point, or differentiated again.",
+    "Find the third derivative at 0 with one more call of ag.gradients. Calculus says that it is "
+    "−2.",
+)

@@ -1,11 +1,10 @@
 """Why not start every weight at the same number?
 
-Two equal units compute the same thing, receive the same gradient and take the same step.
-So they stay equal, and together can do no more than one.
+Predict: If every weight starts at 0.5, will the two hidden units ever come to differ?
 """
 
 from helpers import plots
-from helpers.common import command_line
+from helpers.common import command_line, conclude
 
 from autograd_mini import nn, optim
 
@@ -44,3 +43,10 @@ print(f"and the net gets {cases_right(equal)} of XOR's 4 cases.")
 print(f"From 0.5 ± 0.01, {len(solved)} of {len(SEEDS)} starts get all 4.")
 _, noisy_path = train(0.01, solved[0], stages=200)
 plots.equal_weights(options.out / "06_equal_weights.png", equal_path, noisy_path)
+conclude(
+    "Two equal units compute the same thing, receive the same gradient and take the same step. "
+    "So they stay equal, and together do no more than one. A little noise parts them.",
+    "In train(), add 0.1 to just one of the output unit's weights, "
+    "model.layers[1].neurons[0].w[0]. The hidden units still start equal. Why do they not stay "
+    "so?",
+)

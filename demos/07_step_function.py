@@ -1,12 +1,11 @@
 """Why can't backpropagation train units that are simply on or off?
 
-A step is flat on both sides, so a small change to a weight changes nothing: the gradient is 0.
-The sigmoid is a step with the corners rounded, and it has a slope to follow.
+Predict: A net of on-or-off units could compute XOR. From how many of 50 starts will it learn to?
 """
 
 import numpy as np
 from helpers import plots
-from helpers.common import command_line
+from helpers.common import command_line, conclude
 
 from autograd_mini import nn, optim
 
@@ -55,3 +54,9 @@ for activation in results:
     twin.load_state_dict(model.state_dict())
     curves[activation] = list(error_along_one_weight(twin, biases))
 plots.step_function(options.out / "07_step_function.png", biases, curves)
+conclude(
+    "A step is flat on both sides, so a small change to a weight changes nothing: the gradient "
+    "is 0. The sigmoid is a step with its corners rounded, and has a slope to follow.",
+    "Keep the steps in the hidden layer, but make the output unit a sigmoid. Which weights learn "
+    "now? Why do some starts solve XOR all the same?",
+)

@@ -2,13 +2,15 @@
 
 One run proves nothing, and one learning rate may suit only one of them.
 So each gets the same 100 starts, at the rate that is best for it.
+
+Predict: Rank the three by speed. Will the fastest also be the most reliable?
 """
 
 import math
 from statistics import median
 
 from helpers import plots
-from helpers.common import command_line
+from helpers.common import command_line, conclude
 
 from autograd_mini import nn, optim
 
@@ -37,3 +39,8 @@ for activation in ["sigmoid", "tanh", "relu"]:
     print(f"{activation:9}{rate:9}{median(sweeps):8.0f}{sum(map(math.isfinite, sweeps)):8}")
 
 plots.activations(options.out / "08_activations.png", results, LIMIT)
+conclude(
+    "The sigmoid is slowest: its slope is at most 1/4, and its output is never negative. ReLU is "
+    "quick but fails most often, since a unit that is off for every case gets no gradient.",
+    "Cut the hidden layer from 8 units to 3. Which activation suffers most?",
+)

@@ -1,14 +1,13 @@
 """How much of the gradient reaches the first layer of a deep network?
 
-Each layer multiplies it by weights and by its units' slopes. Unless those factors come to
-about 1, it shrinks or grows exponentially with depth, so the starting weights matter.
+Predict: After ten layers of sigmoids, is the share left nearer a half, a thousandth or a millionth?
 """
 
 from random import Random
 
 import numpy as np
 from helpers import plots
-from helpers.common import command_line
+from helpers.common import command_line, conclude
 
 import autograd_mini as ag
 from autograd_mini import Value, nn
@@ -42,3 +41,9 @@ for activation in ["sigmoid", "tanh", "relu"]:
     print(f"{activation:8}" + "".join(f"{size[-1]:14.2g}" for size in sizes[activation].values()))
 
 plots.depth(options.out / "09_depth.png", sizes)
+conclude(
+    "Each layer multiplies the gradient by weights and by its units' slopes. Unless those "
+    "factors come to about 1, it shrinks or grows exponentially with depth, so the starting "
+    "weights matter.",
+    "Replace the small start with nn.uniform(2). For which units does the gradient now explode?",
+)

@@ -1,14 +1,16 @@
 """Is it better to update once per sweep, or after every few cases?
 
-A mini-batch gives only a noisy estimate of the gradient, but many of them fit in one sweep.
 We compare batch sizes at one learning rate, and then each at the rate that is best for it.
+
+Predict: Batches of 4 make 64 updates in a sweep. Will they need 64 times fewer sweeps than a full
+batch?
 """
 
 import math
 from statistics import median
 
 from helpers import plots
-from helpers.common import command_line
+from helpers.common import command_line, conclude
 from sklearn.datasets import make_moons
 
 from autograd_mini import nn, optim
@@ -54,3 +56,8 @@ for size in [len(ROWS), 32, 4]:
     curves[size] = [train(size, RATE, seed, sweeps=2 * sweeps[size]) for seed in SEEDS]
 
 plots.batches(options.out / "10_batches.png", curves, len(ROWS), RATE)
+conclude(
+    "At one rate, progress goes by the number of updates, however noisy each is. But an exact "
+    "gradient can bear a larger rate, which wins most of that lead back.",
+    "Try batches of 1 in place of 4. Does the best rate go up or down, and why?",
+)

@@ -1,12 +1,14 @@
 """What does momentum do for gradient descent?
 
-In a narrow valley, the steep walls limit the learning rate, so progress along the floor is slow.
-Momentum adds a share of the last step: steps across the valley cancel, and steps along it add up.
+The valley's steep walls limit the learning rate, so progress along its floor is slow.
+Momentum adds a share of the last step to each new one.
+
+Predict: Will a momentum of 0.9 reach the bottom of a narrow valley sooner than one of 0.6?
 """
 
 import numpy as np
 from helpers import plots
-from helpers.common import command_line
+from helpers.common import command_line, conclude
 
 from autograd_mini import Value, optim
 
@@ -45,3 +47,9 @@ for momentum in [0, 0.6, 0.9]:
     print(f"{momentum:8}{rate:11.3f}{len(runs[rate]) - 1:7}")
 
 plots.momentum(options.out / "11_momentum.png", error, paths)
+conclude(
+    "Steps across the valley cancel, and steps along it add up. Too much momentum overshoots the "
+    "bottom, and has to swing back.",
+    "Set WALLS to 10. Does the best momentum go up or down? Theory puts it at ((√WALLS − 1) / "
+    "(√WALLS + 1))².",
+)

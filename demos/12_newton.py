@@ -1,12 +1,13 @@
 """How much do second derivatives help: gradient descent against Newton's method?
 
 Newton's method fits a bowl to the error, using the Hessian, and jumps to the bottom of it.
-The price is a matrix of n² second derivatives, and a linear solve, at every step.
+
+Predict: Gradient descent needs hundreds of steps here. How many will Newton's method need?
 """
 
 import numpy as np
 from helpers import plots
-from helpers.common import command_line
+from helpers.common import command_line, conclude
 
 import autograd_mini as ag
 from autograd_mini import nn
@@ -50,3 +51,9 @@ for name, path in paths.items():
     print(f"{name:17}{len(path) - 1:6}{weight:8.3f}{bias:8.3f}{size:10.0e}")
 
 plots.newton(options.out / "12_newton.png", error, gradient, paths)
+conclude(
+    "Near the minimum the bowl fits so well that each jump about doubles the number of right "
+    "digits. The price is a matrix of n² second derivatives, and a linear solve, at every step.",
+    "Subtract 2 from the hours inside error(), so that they centre on 0. Which method gains, and "
+    "which does not notice?",
+)

@@ -2,14 +2,15 @@
 
 The gradient is near 0 at both. The Hessian's eigenvalues are the curvatures of the error:
 if all are positive the net is in a hollow, and a negative one points to a way down.
-Watch the gradient and the weights too: a hollow may be a valley that slopes on for ever.
+
+Predict: A net's error has not moved for 1,000 sweeps. Will it ever fall again?
 """
 
 from itertools import count, islice, product
 
 import numpy as np
 from helpers import plots
-from helpers.common import command_line
+from helpers.common import command_line, conclude
 
 import autograd_mini as ag
 from autograd_mini import nn, optim
@@ -75,3 +76,10 @@ print(f"\nDirections that curve down at the XOR net: {sum(later[0] < 0)} of {len
 print(f"Nets on the plateau that have such a direction: {curving_down} of {len(stalled)}.")
 print(f"Those that leave the plateau within 100,000 more sweeps: {escaped}.")
 plots.curvature(options.out / "13_minimum_or_saddle.png", hollow, plateau)
+conclude(
+    "The XOR net curves up in every direction, yet its weights still grow: it is in a valley "
+    "that slopes on for ever. The plateau curves down on one side, so in time its nets slide "
+    "off.",
+    "In examine(), also print the largest eigenvalue. How many times larger than the least is "
+    "it, and what does that do to the choice of a learning rate?",
+)

@@ -2,11 +2,13 @@
 
 The 1,797 images of 8 × 8 pixels come with scikit-learn. They are from Optical Recognition of
 Handwritten Digits, by E. Alpaydin and C. Kaynak, in the UCI Machine Learning Repository.
+
+Predict: Guessing gets 10% of new digits right. What will one hidden layer get?
 """
 
 import numpy as np
 from helpers import plots
-from helpers.common import command_line
+from helpers.common import command_line, conclude
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 
@@ -37,3 +39,9 @@ right = guesses == answers
 print(f"{len(model.parameters()):,} weights, trained on {len(rows):,} images,", end=" ")
 print(f"read {right.sum()} of {len(right)} held-out images: {right.mean():.1%}.")
 plots.digits(options.out / "15_digits.png", held_out, answers, guesses)
+conclude(
+    "Nothing here is special to images: the procedure that learned XOR reads digits that it has "
+    "never seen.",
+    "Take out the hidden layer, so that the sizes are [10]. How much is lost? Then shuffle the "
+    "64 pixels, the same way in every image. Why does the net not mind?",
+)

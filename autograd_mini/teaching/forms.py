@@ -27,7 +27,7 @@ _DOCUMENT = r"""\documentclass{article}
 %s\par\bigskip
 %s
 \begin{center}
-\setlength{\unitlength}{0.7pt}
+\setlength{\unitlength}{0.8pt}
 \scalebox{%.3f}{\begin{picture}(%.0f,%.0f)
 %s
 \end{picture}}
@@ -108,7 +108,7 @@ def document(title: str, name_line: str, task: Sequence[str], picture: str) -> s
         latex(title),
         name_line + r" \rule{8cm}{0.4pt}" if name_line else r"\strut",
         "\\par\n".join(map(latex, task)),
-        min(1.1, room[0] / width, room[1] / height) / 0.7,
+        min(1.1, room[0] / width, room[1] / height) / 0.8,
         width,
         height,
         "\n".join(lines),

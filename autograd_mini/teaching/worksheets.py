@@ -139,7 +139,7 @@ class Worksheet:
         result = text.term(self._boxes[-1][0], self._precision)
         digits = f"Give {self._precision} significant digits, and work with more."
         return [
-            "1. Go forward from the shaded leaves, and find the value in each box.",
+            "1. Go forward from the given numbers, and find the value in each box.",
             "2. Beside each arrow, write its local derivative, as a number.",
             f"3. Go back from {result}, and find each grad: how fast {result} moves with that box.",
             *[digits] * self._is_rounded,

@@ -80,10 +80,10 @@ def grid(xs, ys, steps):
     return x, y, np.column_stack([x.ravel(), y.ravel()])
 
 
-def show_boundary(axes, model, xs, ys, squash=float):
-    """Shade by the model's output, once squashed to between 0 and 1, with a line at 0.5."""
+def show_boundary(axes, model, xs, ys):
+    """Shade by the model's output, with a line at 0.5."""
     x, y, points = grid(xs, ys, 70)
-    outputs = np.reshape([squash(output) for output in model.predict(points)], x.shape)
+    outputs = np.reshape(model.predict(points), x.shape)
     axes.contourf(x, y, outputs, np.linspace(0, 1, 22), cmap=SHADES)
     axes.contour(x, y, outputs, [0.5], colors="black", linewidths=2)
     axes.set_aspect("equal")
@@ -119,18 +119,36 @@ def sweep_order(path, drawing, answers, truth):
         axes.margins(y=0.2)
 
 
-def passes(path, sizes, more_inputs, more_outputs):
-    with slide(path, "How many passes find every derivative?", "AB", sharey=True) as panels:
-        for axes, found, grows, fixed in [
-            (panels[0], more_inputs, "inputs", "One output, as in learning"),
-            (panels[1], more_outputs, "outputs", "One input"),
+def passes(path, names, table, sizes, more_inputs, more_outputs):
+    title = "A forward pass for each input, or a reverse pass for each output"
+    with slide(path, title, "AA;BC", height_ratios=[4, 5]) as (top, left, right):
+        top.axis("off")
+        rows = [[f"{x:.3g}".replace("-", "−") for x in row] for row in table.values()]
+        cells = top.table(rows, rowLabels=[*table], colLabels=names, bbox=(0.17, 0, 0.83, 1))
+        cells.auto_set_font_size(False)
+        cells.set(fontsize=17)
+        last = len(names) - 1
+        for place, colour in [
+            ((2, last), BLUE),
+            ((3, last), BLUE),
+            ((4, 0), ORANGE),
+            ((4, 1), ORANGE),
+        ]:
+            cells[place].set_text_props(color=colour, weight="bold")  # the derivatives of y
+        for cell in cells.get_celld().values():
+            cell.set(edgecolor="#c4c9cf")
+            cell.set_text_props(ha="right")
+        for axes, found, grows in [
+            (left, more_inputs, "inputs, with one output"),
+            (right, more_outputs, "outputs, with one input"),
         ]:
             for mode, line, marker in zip(["forward", "reverse"], LINES, "os", strict=False):
                 counts = [counted[mode] for counted in found]
                 axes.plot(sizes, counts, marker=marker, label=f"{mode} mode", **line)
-            axes.set(title=fixed, xlabel=grows)
-        panels[0].set(ylabel="passes")
-        panels[0].legend()
+            axes.set(xlabel=f"a network's {grows}")
+        right.sharey(left)
+        left.set(ylabel="multiplications")
+        left.legend()
 
 
 def derivatives(path, drawing, points, found):
@@ -265,17 +283,6 @@ def curvature(path, hollow, plateau):
             bottom.set(xlabel="move along the least eigenvector")
         panels[0].set(ylabel="eigenvalues")
         panels[1].set(ylabel="change in E")
-
-
-def moons(path, points, classes, models, accuracy):
-    with slide(path, "What boundary does a network draw?", "AB") as panels:
-        for axes, (name, model) in zip(panels, models.items(), strict=True):
-            show_boundary(axes, model, (-1.6, 2.6), (-1.3, 1.8), squash=ag.sigmoid)
-            show_cases(axes, points, classes, size=70)
-            title = f"{name.capitalize()}\n{accuracy[name]:.1%} right on new points"
-            axes.set(title=title, xticks=[], yticks=[])
-            axes.spines[:].set_visible(False)
-        axes.figure.supxlabel(f"The marks are the {len(points)} training points", size=17)
 
 
 def digits(path, images, answers, guesses):

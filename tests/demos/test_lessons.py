@@ -1,6 +1,7 @@
 """Each lesson runs from its command line, draws its slide, and measures what it claims."""
 
 import ast
+import re
 import runpy
 import sys
 from pathlib import Path
@@ -23,10 +24,13 @@ def lesson(request, tmp_path, monkeypatch, capsys):
     out = tmp_path / "new folder"
     monkeypatch.setattr(sys, "argv", [script.name, "--seed", str(SEED), "--out", str(out)])
     variables = runpy.run_path(str(script), run_name="__main__")
-    height, width, _ = (pixels := imread(out / f"{script.stem}.png")).shape
-    assert width / height == 16 / 9
-    assert pixels[height // 5 :].std() > 0.03  # there is something below the title
-    return SimpleNamespace(**variables, printed=capsys.readouterr().out)
+    if "plots" in variables:  # or else it saves a movie
+        height, width, _ = (pixels := imread(out / f"{script.stem}.png")).shape
+        assert width / height == 16 / 9
+        assert pixels[height // 5 :].std() > 0.03  # there is something below the title
+    printed = capsys.readouterr().out
+    assert re.search(r"\n\nWhat it means: .+\n\nExercise: .+", printed, re.S)
+    return SimpleNamespace(**variables, printed=printed)
 
 
 def test_01_three_ways_find_one_slope(lesson):
@@ -43,9 +47,16 @@ def test_02_only_the_topological_orders_are_right(lesson):
     assert lesson.right == lesson.topological == [tuple("ydbca"), tuple("ydcba")]
 
 
-def test_03_passes_follow_inputs_forward_and_outputs_in_reverse(lesson):
+def test_03_shows_the_tangents_and_counts_each_modes_work(lesson):
+    assert [round(x, 3) for x in lesson.table["tangent, moving x1"]] == [1, 0, 0.5, 5, 0, 5.5, 5.5]
+    both = pytest.approx([5.5, 1.716], abs=1e-3)
+    assert [lesson.table[f"tangent, moving {x}"][-1] for x in ("x1", "x2")] == both
+    assert lesson.table["gradient of y"][:2] == both
+    assert "tangent" in (lesson.options.out / "03_forward_and_reverse.html").read_text("utf-8")
+    shared = 2 * 8 * 8 + 3 * 8  # the edges between the hidden layers, and through their tanh
     for size, wide, tall in zip(lesson.SIZES, lesson.more_inputs, lesson.more_outputs, strict=True):
-        assert (wide["forward"], wide["reverse"]) == (tall["reverse"], tall["forward"]) == (size, 1)
+        assert wide["forward"] == tall["reverse"] == size * (8 + shared + 9)
+        assert (wide["reverse"], tall["forward"]) == (8 * size + shared + 9, 8 + shared + 9 * size)
     assert lesson.gap < 1e-13
 
 
@@ -60,6 +71,7 @@ def test_05_only_xor_needs_hidden_units(lesson):
     assert solved["AND", "one unit"] == solved["OR", "one unit"] == 50
     assert solved["XOR", "one unit"] == 0
     assert solved["XOR", "hidden"] > 25
+    assert lesson.solves(lesson.network, [0, 1, 1, 0]) and lesson.movie.times[-1] == 2000
 
 
 def test_06_equal_units_learn_but_stay_equal(lesson):
@@ -131,6 +143,8 @@ def test_13_xor_is_in_a_valley_and_the_plateau_curves_down(lesson):
 def test_14_hidden_units_bend_the_boundary(lesson):
     line, curve = lesson.accuracy.values()
     assert 0.8 < line < 0.91 and curve > 0.96
+    assert lesson.movie.times[-1] == 1000
+    assert len([*lesson.options.out.glob("*.html"), *lesson.options.out.glob("*.svg")]) == 4
 
 
 def test_15_held_out_digits_are_read_at_96_percent(lesson):
@@ -143,6 +157,7 @@ def test_15_held_out_digits_are_read_at_96_percent(lesson):
 @pytest.mark.parametrize("script", LESSONS, ids=lambda script: script.stem)
 def test_each_lesson_has_a_test_and_a_row_in_the_docs(script):
     assert any(name.startswith(f"test_{script.name[:2]}") for name in globals())
-    question = ast.get_docstring(ast.parse(script.read_text("utf-8"))).splitlines()[0]
+    question, *_, prediction = ast.get_docstring(ast.parse(script.read_text("utf-8"))).split("\n\n")
+    prediction = re.fullmatch("Predict: (.*)", prediction.replace("\n", " "))[1]
     page = (ROOT / "docs" / "lessons.md").read_text("utf-8")
-    assert f"| {question} | `python demos/{script.name}` |" in page
+    assert f"| {question} | {prediction} | `python demos/{script.name}` |" in page

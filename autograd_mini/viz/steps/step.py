@@ -8,7 +8,7 @@ from ...engine.value import Value
 _LISTED = 6  # entries in a caption, whose picture shows the rest
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Step:
     """One line of a walkthrough. In a "backward" or "tangent" step, old + local × upstream = new.
 
@@ -59,3 +59,6 @@ class Step:
 
     def __str__(self) -> str:
         return printable(self.text)
+
+    def __repr__(self) -> str:
+        return f"<Step: {self}>"
