@@ -35,7 +35,12 @@ class Mapping:
                 self.rows = None  # ~, + and indexing treat a bool as no float is treated
 
     def run(
-        self, function: Any, paths: list[tuple[Path, Mapper]], kwargs: Any, shared: list[float]
+        self,
+        function: Any,
+        paths: list[tuple[Path, Mapper]],
+        kwargs: Any,
+        shared: list[float],
+        trace: Callable[..., Path] = Path,
     ) -> Any:
         """vmap's result. Each path, old or added now, takes the cases whose guards it passes."""
         assert self.rows is not None
@@ -44,12 +49,12 @@ class Mapping:
         parts = []
         for number in range(PATH_LIMIT):
             if number == len(paths):
-                path = Path(function, _without_bools(self.case(int(waiting[0]))), kwargs)
+                path = trace(function, _without_bools(self.case(int(waiting[0]))), kwargs)
                 if any(path.same_as(known) for known, _ in paths):
                     break
                 paths.append((path, mapper_for(path.program, rows.shape[1])))
             path, mapper = paths[number]
-            if (results := mapper(rows, shared + path.captured_numbers())) is None:
+            if (results := mapper(rows, path.inputs(shared))) is None:
                 continue
             held = results[-1] != 0
             if held.all():

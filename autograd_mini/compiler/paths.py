@@ -2,80 +2,180 @@
 
 import enum
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from ..derivatives import trees
 from ..engine import floats
 from ..engine.value import Value
-from .integers import Condition, Whole
-from .tracing import read, trace
+from .places import Slot
+from .standins import Condition, Number, Whole, is_whole, stand_in
+from .state import Variable, spine
+from .tracing import Tracer
 
 PATH_LIMIT = 16  # for each shape of arguments; calls that fit none of them run uncompiled
 
 
 def is_setting(leaf: Any) -> bool:
     """Whether an argument is fixed in the trace, with a new trace for each one that is passed."""
-    return leaf is None or isinstance(leaf, (str, bytes, bool, enum.Enum)) or callable(leaf)
+    if leaf is None or isinstance(leaf, (str, bytes, bool, np.bool_, range, enum.Enum)):
+        return True
+    is_object = callable(leaf) or hasattr(leaf, "__dict__") or hasattr(leaf, "__slots__")
+    return is_object and not floats.is_real(leaf)
 
 
-def plain(tree: Any) -> Any:
+def plain(tree: Any, convert: Callable[[float], float] = float) -> Any:
     """The same tree with numbers in place of Values."""
     leaves, structure = trees.flatten(tree)
-    return trees.unflatten(structure, [x._data if isinstance(x, Value) else x for x in leaves])
+    if not any(isinstance(leaf, Value) for leaf in leaves):
+        return tree
+    numbers = [convert(x._data) if isinstance(x, Value) else x for x in leaves]
+    return trees.unflatten(structure, numbers)
+
+
+def names_of(args: Sequence[Any], kwargs: Any) -> list[str]:
+    named = [*((f"args[{i}]", x) for i, x in enumerate(args)), *kwargs.items()]
+    return [name for key, tree in named for name in trees.paths(trees.flatten(tree)[1], key)]
 
 
 class Path:
-    """The trace of `function(*args, **kwargs)`, whose inputs are the numbers in its arguments."""
+    """The trace of `function(*args, **kwargs)`. Making it changes no Value and no variable.
 
-    def __init__(self, function: Callable[..., Any], args: Sequence[Any], kwargs: Any) -> None:
+    The program takes `inputs`. It gives the numbers in the result, and then, if it `has_effects`,
+    those that `apply` stores.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        args: Sequence[Any],
+        kwargs: Any,
+        slots: Iterable[Slot] = (),
+        as_values: tuple[type, ...] = (),
+    ) -> None:
+        self.variables = list(map(Variable, slots))
+        tracer, inputs = Tracer(), list[Value]()
         leaves, structure = trees.flatten((args, kwargs))
-        names = [
-            name
-            for key, tree in [*((f"args[{i}]", x) for i, x in enumerate(args)), *kwargs.items()]
-            for name in trees.paths(trees.flatten(tree)[1], key)
-        ]
-        nodes = [
-            leaf if is_setting(leaf) else _input(leaf, name)
-            for leaf, name in zip(leaves, names, strict=True)
-        ]
-        self._settings = list(filter(is_setting, leaves))
-        traced_args, traced_kwargs = trees.unflatten(structure, nodes)
-        returned: list[Any] = []
+        self._settings = list(filter(is_setting, leaves))  # alive, so that their ids are not reused
+
+        def traced(leaf: Any, name: str | None = None) -> Any:
+            if is_setting(leaf):
+                return leaf
+            inputs.append(node := Value(leaf, name))
+            kind = Whole if is_whole(leaf) else Number
+            return node if isinstance(leaf, as_values) else stand_in(kind, node)
 
         def run() -> list[Any]:
-            results, self.structure = trees.flatten(function(*traced_args, **traced_kwargs))
-            after, structure_after = trees.flatten((traced_args, traced_kwargs))
+            nodes = list(map(traced, leaves, names_of(args, kwargs)))
+            given = trees.unflatten(structure, nodes)
+            call = partial(function, *given[0], **given[1])
+            result, stored = self._with_variables(call, traced)
+            after, structure_after = trees.flatten(given)
             if structure_after != structure or any(map(operator.is_not, after, nodes)):
                 raise TypeError(
                     "a compiled function cannot change its arguments in place. Return new ones."
                 )
-            returned.extend(results)
-            return [_output(result) for result in results]
+            returned = self._note_result(result)
+            outputs = [*returned, *stored, *self._note_assignments(tracer)]
+            return [tracer.latest(y, y._data) if isinstance(y, Value) else y for y in outputs]
 
-        arguments = [node for node in nodes if isinstance(node, Value)]
-        self.program, self.captured, outputs = trace(run, arguments)
+        outputs = tracer.run(run)
+        self.program, self.captured, _ = tracer.program(inputs, outputs)
         self.traced_numbers = [y._data if isinstance(y, Value) else y for y in outputs]
-        # The results that are not floats: the answers to comparisons, counts, None.
-        self.others: dict[int, Callable[[float], Any]] = {
-            place: bool if isinstance(y, Condition) else (lambda _, y=y: y)  # type: ignore[misc]
-            for place, y in enumerate(returned)
-            if isinstance(y, Condition) or not isinstance(y, (Value, float))
-        }
-        self.result = self._converted if self.others else _picker(self.structure, len(outputs))
+        self._grads_read = list(tracer.old_grads)
+        self.size, self.saw_types, self.strays = tracer.size, tracer.saw_types, tracer.strays
+        self.reads_state = bool(self.variables or self.captured or self._grads_read)
+        self.has_effects = bool(self._written or self.assigned)
+        self.result = self.converted if self.others else _picker(self.structure, self.count)
+
+    def _with_variables(self, call: Any, traced: Any) -> tuple[Any, list[Any]]:
+        """Call with stand-ins in the variables. Give the result, and what was left in them."""
+        originals = [(variable.slot, variable.slot.read()) for variable in self.variables]
+        nodes = [list(map(traced, variable.leaves)) for variable in self.variables]
+        self._written: list[tuple[Variable, dict[int, Any]]] = []
+        stored, spines = list[Any](), list[Any]()
+        try:
+            for variable, given in zip(self.variables, nodes, strict=True):
+                variable.slot.write(tree := trees.unflatten(variable.structure, given))
+                spines.append(spine(tree))
+            result = call()
+            for variable, given, before in zip(self.variables, nodes, spines, strict=True):
+                leaves, structure = trees.flatten(tree := variable.slot.read())
+                if structure != variable.structure:
+                    raise TypeError(f"it changes the shape of {variable.slot.name}")
+                if any(map(operator.is_not, leaves, given)):
+                    variable.depth = sum(map(operator.is_, before, spine(tree)))
+                    self._written.append((variable, _conversions(leaves)))
+                    stored += map(output, leaves)
+        finally:
+            for slot, original in originals:
+                slot.write(original)
+        return result, stored
+
+    def _note_result(self, result: Any) -> list[Any]:
+        leaves, self.structure = trees.flatten(result)
+        self.count, self.others = len(leaves), _conversions(leaves)
+        self.graphs = [place for place, y in enumerate(leaves) if type(y) is Value]
+        return list(map(output, leaves))
+
+    def _note_assignments(self, tracer: Tracer) -> list[Any]:
+        self._data = [x for x in tracer.data if x._born < tracer.start]
+        grads = {x: y for x, y in tracer.grads.items() if x._born < tracer.start}
+        self._grads = [x for x, y in grads.items() if type(y) is not float]
+        self._fixed_grads = [(x, y) for x, y in grads.items() if type(y) is float]
+        self.assigned = [*self._data, *grads]
+        return [*map(tracer.data.get, self._data), *map(grads.get, self._grads)]
 
     def same_as(self, other: "Path") -> bool:
         same_captured = list(map(id, self.captured)) == list(map(id, other.captured))
         return same_captured and self.program == other.program
 
-    def captured_numbers(self) -> list[float]:
-        return list(map(read, self.captured))
+    def inputs(self, arguments: Sequence[float]) -> list[float]:
+        """The numbers in the arguments, and then those in the state as it is now."""
+        numbers = list(arguments)
+        for variable in self.variables:
+            numbers += variable.read()
+        numbers += [value._data for value in self.captured]
+        numbers += [value._grad for value in self._grads_read]
+        return numbers
 
-    def _converted(self, numbers: list[Any]) -> Any:
+    def apply(self, numbers: list[Any]) -> list[Any]:
+        """Store what the function would have stored, and give the numbers of its result."""
+        start = self.count
+        for variable, conversions in self._written:
+            part = numbers[start : (start := start + len(variable.leaves))]
+            for place, convert in conversions.items():
+                part[place] = convert(part[place])
+            variable.write(part)
+        rest = iter(numbers[start:])
+        for value, number in zip(self._data, rest):  # noqa: B905
+            value._data = number
+        for value, number in zip(self._grads, rest):  # noqa: B905
+            value._grad = number
+        for value, number in self._fixed_grads:
+            value._grad = number
+        return numbers[: self.count]
+
+    def converted(self, numbers: list[Any]) -> Any:
         for place, convert in self.others.items():
             numbers[place] = convert(numbers[place])
         return trees.unflatten(self.structure, numbers)
+
+
+def _conversions(leaves: list[Any]) -> dict[int, Callable[[float], Any]]:
+    """For the leaves that are not floats: the answers to comparisons, counts, None."""
+    return {
+        place: {Condition: bool, Whole: _whole}.get(type(y), lambda _, y=y: y)
+        for place, y in enumerate(leaves)
+        if type(y) in (Condition, Whole) or not isinstance(y, (Value, float))
+    }
+
+
+def _whole(number: float) -> Any:
+    return int(number) if number.is_integer() else number  # a float may be passed for an int
 
 
 def _picker(structure: trees.Structure, count: int) -> Callable[[list[float]], Any]:
@@ -93,16 +193,7 @@ def _picker(structure: trees.Structure, count: int) -> Callable[[list[float]], A
     return operator.itemgetter(*picks)
 
 
-def _input(leaf: Any, name: str) -> Value:
-    if not floats.is_real(leaf):
-        raise TypeError(
-            f"jit takes numbers, and lists, tuples, dicts and arrays of them, but {name} is a "
-            f"{type(leaf).__name__}. Bind it with a lambda or functools.partial."
-        )
-    return (Whole if hasattr(leaf, "__index__") else Value)(leaf, name)
-
-
-def _output(result: Any) -> Value | float:
+def output(result: Any) -> Value | float:
     if isinstance(result, Value):
         return result
     if result is not None and not floats.is_real(result):

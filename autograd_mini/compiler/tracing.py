@@ -1,66 +1,272 @@
-"""Run a function once on ordinary Values, and keep what it did as a program."""
+"""Run a function once on Values, and keep what it did as a program.
 
+Whatever the function does to a `.data` or a `.grad` is noted, and not left in the Value.
+"""
+
+import gc
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
 from typing import Any, NamedTuple, NoReturn
 
-from ..engine.floats import quietly
-from ..engine.graph import clock, inputs, topological_order
+from ..derivatives import symbolic
+from ..derivatives.protocols import with_numpy
+from ..engine import floats, graph, ops
+from ..engine.careful import where
+from ..engine.graph import UNREACHED, Node, clock, inputs, topological_order
 from ..engine.modes import run_with, tracing
-from ..engine.value import Value
-from . import watching as watching  # puts its hooks on Value
+from ..engine.ops import Op
+from ..engine.value import Value, record
+from . import hooks
 from .flattening import flatten
-from .integers import condition
-from .program import DETACH, EQUAL, RELATIONS, UNEQUAL, Program
+from .program import DETACH, EQUAL, UNEQUAL, Program, largest
+from .standins import KINDS, Condition, Number, Whole, is_whole, set_class, stand_in
 
-LIMIT = 1_000_000  # operands in one trace
+LIMIT = 15_000_000  # operands in one trace
 
-ADVICE = {
-    "reading .data": "Keep working with the Value: compare it (x > 0), pass it to ag functions, "
-    "use x.detach() to stop a gradient, or return it.",
-    "setting .data": "Return the new number, and assign it outside.",
-    "copying a Value": "Copy only its container, as with list(xs) or dict(xs).",
-    "backward()": "Return ag.gradients(y, xs), or compile ag.value_and_grad(f).",
-}
+ANOTHER_THREAD = "it hands numbers to another thread. Do the work in one"
+
+_PLAIN = KINDS | {type(None)}  # the types of operands that have no gradient
+read = operator.attrgetter("_data")
+
+
+class Uncompilable(BaseException):
+    """Why a call must run uncompiled. Not an Exception, which the traced code might catch."""
 
 
 class TooLarge(ValueError):
-    def __init__(self) -> None:
+    def __init__(self, size: int = 0, finished: bool = False) -> None:
+        size = size or LIMIT
         super().__init__(
-            f"too large to compile: the limit is {LIMIT:,} operands in one trace. Compile one step "
-            "of a long loop, or one case with ag.jit(ag.vmap(f)), rather than the whole."
+            f"too large to compile: it has {'' if finished else 'at least '}{size:,} operands, "
+            f"{size / LIMIT - 1:.0%} over the limit of {LIMIT:,}. Compile one step of a long loop, "
+            "or one case with ag.jit(ag.vmap(f)), rather than the whole."
         )
 
 
-class _Observer:
-    """Hears from Value whenever a number is about to leave the graph."""
+@contextmanager
+def _no_collecting() -> Iterator[None]:
+    """A growing graph has no garbage, and searching it for some would double the time."""
+    was_collecting = gc.isenabled()
+    try:
+        gc.disable()
+        yield
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
+class Observer:
+    """Watches one run of a function, for its size and for what compiled code could not repeat."""
+
+    def __init__(self, notice: Callable[[str], None]) -> None:
+        self.size, self.start, self._notice = 0, next(clock), notice
+        self.strays: list[Value] = []  # the Values that other threads have looked at
+
+    def run(self, function: Callable[[], Any]) -> Any:
+        with self._listening(), _no_collecting(), hooks.installed(self.strays):
+            result = run_with(hooks.noticing, self._notice, function)
+        if self.size > LIMIT:
+            raise TooLarge(self.size, finished=True)
+        return result
+
+    @contextmanager
+    def _listening(self) -> Iterator[None]:
+        try:
+            graph.listeners.append(self._hear)
+            yield
+        finally:
+            graph.listeners.remove(self._hear)
+
+    def _hear(self, node: Any) -> None:
+        if hooks.noticing.get() is self._notice and type(node) is Value:
+            operands = inputs(node)[0]
+            self.size += count if (count := len(operands)) > 2 else 2
+            if self.size > 1.2 * LIMIT:  # a little past it, to be able to say by how much
+                raise TooLarge(self.size)
+            self._made(node, operands)
+
+    def _made(self, node: Value, operands: Sequence[Any]) -> None:
+        pass
+
+
+class Tracer(Observer):
+    """The hooks call these methods whenever a number would otherwise leave the graph."""
 
     def __init__(self) -> None:
+        super().__init__(self.give_up)
         self.guards: list[Value] = []
         self.times: list[int] = []  # nodes born from then on were computed under that guard
+        self.stand_ins: list[Value] = []
+        self.saw_types = False  # whether an int in place of a float might take another branch
+        self.data: dict[Value, Any] = {}  # what has been assigned to each .data, and each .grad
+        self.grads: dict[Value, Any] = {}
+        self.old_grads: dict[Value, Value] = {}  # an input for each .grad that is read
+        self._old_data: dict[Value, float] = {}
+        self._versions: dict[Value, Value] = {}
+        # For each backward(), its nodes, and a function that works out their gradients on demand.
+        self._sweeps: list[tuple[set[Value], Callable[[], dict[Value, Value]]]] = []
 
-    def compare(self, relation: Callable[[Any, Any], bool], a: Value, b: Any) -> Any:
-        return condition(RELATIONS[relation], a, b)
+    def run(self, function: Callable[[], Any]) -> Any:
+        try:
+            # Tracing works out slopes on both sides of each choice, and one side may be NaN.
+            with floats.quietly():
+                return super().run(lambda: run_with(tracing, self, with_numpy, function))
+        finally:
+            for value, number in self._old_data.items():
+                value._data = number
+            for node in self.stand_ins:
+                set_class(node, Value)
 
-    def branch(self, value: Value) -> None:
+    def program(self, arguments: Sequence[Value], results: Sequence[Any]) -> "Trace":
+        """Its inputs are the arguments, the captured Values' numbers, and then `old_grads`."""
+        roots = [result for result in results if isinstance(result, Value)]
+        order = topological_order([*self.guards, *roots], since=self.start)
+        given = {*arguments, *self.old_grads.values()}
+        if not given.isdisjoint(topological_order(self.strays, since=self.start)):
+            self.give_up(ANOTHER_THREAD)
+        captured = [node for node in order if node._born < self.start and node not in given]
+        sources = [*arguments, *captured, *self.old_grads.values()]
+        with floats.quietly(), _no_collecting():
+            return Trace(
+                flatten(order, sources, results, self.guards, self.times), captured, results
+            )
+
+    def give_up(self, reason: str) -> NoReturn:
+        raise Uncompilable(reason)
+
+    def _made(self, node: Value, operands: Sequence[Any]) -> None:
+        if operands and type(operands[0]) in _PLAIN and _PLAIN.issuperset(map(type, operands)):
+            if node.op is not ops.identity:  # which is how `grad` makes its variables
+                self.stand_ins.append(node)
+                set_class(node, Number)
+        elif self.data and not self.data.keys().isdisjoint(operands):
+            numbers = inputs(node)[1]
+            latest = tuple(map(self.latest, operands, numbers))
+            if any(map(operator.is_not, latest, operands)):
+                _become(node, Node._record(node.op, node._data, latest, numbers))  # type: ignore[arg-type]
+
+    def latest(self, value: Any, number: float) -> Any:
+        """A Value whose `.data` was assigned has the new number, but still takes the gradient."""
+        if value not in self.data or number is not value._data:
+            return value
+        if value not in self._versions:
+            old = self._old_data[value]
+            frozen = record(DETACH, old, (value,), (old,))
+            zero = record(ops.subtract, 0.0, (value, frozen), (old, old))
+            self._versions[value] = zero + self.data[value]
+        return self._versions[value]
+
+    # Branches and choices.
+
+    def branch(self, value: Value) -> bool:
         self.guards.append((UNEQUAL if value._data != 0 else EQUAL)(value, 0.0))
         self.times.append(next(clock))
+        return value._data != 0
 
-    def choose(self, op: Any, tests: Sequence[Any], items: Sequence[Any]) -> Any:
-        return op(*tests, *items)
+    def compare(self, test: Op, a: Value, b: Any) -> Any:
+        if test is UNEQUAL and type(a) is Condition and type(b) in (int, float) and b == 0:
+            return a
+        return stand_in(Condition, test(a, b))
+
+    def choose(self, op: Op, tests: Sequence[Any], items: Sequence[Any]) -> Any:
+        """One of the items, as an int if they all are."""
+        chosen = op(*tests, *items)
+        return stand_in(Whole, chosen) if all(map(is_whole, items)) else chosen
 
     def fixed(self, value: Value, number: int) -> int:
         bool(value == number)
         return number
 
-    def detach(self, value: Value) -> Any:
-        return DETACH(value)
+    def extreme(self, plain: Any, is_max: bool, items: list[Any], key: Any, options: Any) -> Any:
+        """Python's max or min. On plain numbers, it needs no branch."""
+        keys = items if key is None else list(map(key, items))
+        if not items:
+            return plain(items, **options)
+        if KINDS.isdisjoint(map(type, keys)) or not all(map(_is_number, items + keys)):
+            return items[plain(range(len(items)), key=keys.__getitem__)]
+        if key is None and is_max and not any(map(is_whole, items)):
+            return largest(items)
+        best, best_key = items[0], keys[0]
+        for item, item_key in zip(items[1:], keys[1:], strict=True):
+            wins = item_key > best_key if is_max else item_key < best_key
+            if type(wins) is not Condition:
+                best, best_key = (item, item_key) if wins else (best, best_key)
+                continue
+            best = self.choose(where, [wins], [item, best])
+            best_key = best if key is None else where(wins, item_key, best_key)
+        return best
 
-    def refuse(self, action: str) -> NoReturn:
+    # Reading and assigning .data and .grad.
+
+    def get_data(self, value: Value) -> Any:
+        if type(value) in KINDS:
+            return value
+        return self.data[value] if value in self.data else stand_in(Number, _frozen(value))
+
+    def set_data(self, value: Value, number: Any) -> None:
+        number = self._plain(number)
+        self._old_data.setdefault(value, value._data)
+        self._versions.pop(value, None)
+        # A float of its own, by which `latest` tells this version from the earlier ones.
+        self.data[value], value._data = number, getattr(number, "_data", number) * 1.0
+
+    def get_grad(self, value: Value) -> Any:
+        if value in self.grads:
+            return self.grads[value]
+        if value._born < self.start:
+            if value not in self.old_grads:
+                self.old_grads[value] = stand_in(Number, Value(value._grad))
+            return self.old_grads[value]
+        found = [sweep()[value] for nodes, sweep in self._sweeps if value in nodes]
+        if not found:
+            return UNREACHED
+        return self._plain(sum(found[1:], found[0]) if _is_leaf(value) else found[-1])
+
+    def set_grad(self, value: Value, number: Any) -> None:
+        self.grads[value] = UNREACHED if number is None else self._plain(number)
+
+    def backward(self, y: Value) -> None:
+        order = topological_order([y], since=self.start)
+        # Old Values, and those with a .grad assigned, are settled now. Others seldom are asked for.
+        settled = [x for x in order if x._born < self.start or x in self.grads]
+        if any(x._born < self.start and x.op is not None for x in settled):
+            self.give_up("backward() reaches a Value that was computed outside. Compute it inside")
+        y = self.latest(y, y._data)
+        order += [] if order[-1] is y else topological_order([y], self.start, set(order))
+        for x, slope in zip(settled, symbolic.reverse(order, y, settled), strict=True):
+            slope = stand_in(Number, _frozen(slope))
+            so_far = self.get_grad(x) if _is_leaf(x) else 0.0
+            is_zero = type(so_far) is float and so_far == 0
+            self.grads[x] = slope if is_zero else so_far + slope
+
+        @cache
+        def sweep() -> dict[Value, Value]:
+            return dict(zip(order, symbolic.reverse(order, y, order), strict=True))
+
+        self._sweeps.append((set(order), sweep))
+
+    def detach(self, value: Value) -> Value:
+        return Value(self.get_data(value), value.label)
+
+    def construct(self, leaf: Value, number: Value, label: str | None) -> None:
+        """Value(number), where the number is traced."""
+        _become(leaf, _frozen(number))
+        leaf.label = label
+
+    def copy(self, value: Value, protocol: int) -> NoReturn:
         raise TypeError(
-            f"{action} is not possible in compiled code, which would see only the number from the "
-            f"first call. {ADVICE[action]}"
+            "copying a Value is not possible in compiled code. Use .detach() for its number, or "
+            "copy only its container, as with list(xs) or dict(xs)."
         )
+
+    def _plain(self, number: Any) -> Any:
+        if type(number) is Number:
+            return number
+        if isinstance(number, Value):
+            return stand_in(Number, _frozen(number))
+        return floats.to_float(number)
 
 
 class Trace(NamedTuple):
@@ -69,25 +275,30 @@ class Trace(NamedTuple):
     results: Sequence[Value | float]
 
 
-read = operator.attrgetter("_data")
-
-
 def trace(run: Callable[[], Sequence[Value | float]], arguments: Sequence[Value]) -> Trace:
     """Record `run()`, which computes its results from `arguments` and the Values it captures."""
-    observer, start = _Observer(), next(clock)
-    # Tracing works out slopes on both sides of each choice, and the side not taken may be NaN.
-    with quietly():
-        results = run_with(tracing, observer, run)
-        roots = [result for result in results if isinstance(result, Value)]
-        order = topological_order([*observer.guards, *roots], since=start)
-        if sum([max(2, len(inputs(x)[0])) for x in order]) > LIMIT:
-            raise TooLarge
-        given = set(arguments)
-        # A labelled leaf made during the run may be a weight that a model creates on first use.
-        captured = [
-            node
-            for node in order
-            if (node._born < start or (node.op is None and node.label)) and node not in given
-        ]
-        program = flatten(order, [*arguments, *captured], results, observer.guards, observer.times)
-    return Trace(program, captured, results)
+    tracer = Tracer()
+    try:
+        results = tracer.run(run)
+        if tracer.old_grads or any(x._born < tracer.start for x in [*tracer.data, *tracer.grads]):
+            tracer.give_up("it uses a .grad or assigns a .data. Do that in a callback")
+        return tracer.program(arguments, results)
+    except Uncompilable as obstacle:
+        raise TypeError(f"this cannot be compiled, since {obstacle}.") from None
+
+
+def _become(node: Value, twin: Node) -> None:
+    for name in Node.__slots__:
+        setattr(node, name, getattr(twin, name))
+
+
+def _frozen(value: Value) -> Value:
+    return record(DETACH, value._data, (value,), (value._data,))
+
+
+def _is_leaf(value: Value) -> bool:
+    return value.op is None or value.op is DETACH
+
+
+def _is_number(item: Any) -> bool:
+    return type(item) in KINDS or (floats.is_real(item) and type(item) is not bool)

@@ -36,17 +36,20 @@ def logaddexp(a: Number, b: Number) -> Any:
 
 def softmax(xs: Iterable[Number]) -> list[Any]:
     """exp(x) / Σ exp(x) for each x, without overflow."""
-    nodes, numbers = split(_at_least_one("softmax", xs))
-    shares = careful.shares(*[n if x is None else x for x, n in zip(nodes, numbers, strict=True)])
+    xs = [x if hasattr(x, "_apply") else floats.to_float(x) for x in _at_least_one("softmax", xs)]
+    shares = careful.shares(*xs)
     # A share can be a constant, as a lone x's is, but must still be a Value in x's graph.
-    if some := [x for x in nodes if x is not None]:
+    if some := [x for x in xs if isinstance(x, Value)]:
         return [y if isinstance(y, Value) else careful.where(True, y, some[0]) for y in shares]
     return shares
 
 
 def dot(ws: Iterable[Number], xs: Iterable[Number]) -> Any:
     """Σ w × x, as one node."""
-    return dots([tuple(ws)], tuple(xs))[0]
+    ws, xs = tuple(ws), tuple(xs)
+    if len(ws) == len(xs) and Value not in map(type, ws) and Value not in map(type, xs):
+        return ops.dot(*ws, *xs)
+    return dots([ws], xs)[0]
 
 
 def dots(rows: Iterable[tuple[Any, ...]], xs: Sequence[Number]) -> list[Any]:

@@ -1,11 +1,10 @@
 """Embedding: a learned list of numbers for each token, such as a character or a word."""
 
+from contextlib import suppress
 from typing import Any
 
-from ..engine import ops
 from ..engine.arguments import whole
-from ..engine.functions import dots
-from ..engine.modes import tracing
+from ..engine.lookup import take
 from ..engine.value import Value, number_in
 from .initialisers import Initialiser
 from .layers import Layer, Seed
@@ -26,13 +25,12 @@ class Embedding(Module):
         self.table = [list(row) for row in zip(*[unit.w for unit in layer.neurons], strict=True)]
 
     def forward(self, token: Any) -> list[Value]:
-        if isinstance(token, Value) and tracing.get():
-            one_hot = [token == index for index in range(len(self.table))]
-            if ops.sum(*one_hot):  # a guard that every valid token passes
-                return dots(zip(*self.table, strict=True), one_hot)
-        if not (number := number_in(token)).is_integer() or not 0 <= number < len(self.table):
-            raise ValueError(f"expected a token from 0 to {len(self.table) - 1}, got {number:g}")
-        return self.table[int(number)][:]
+        with suppress(IndexError):
+            row = take(self.table, token)
+            if not token < 0:
+                return list(row)
+        last = len(self.table) - 1
+        raise ValueError(f"expected a token from 0 to {last}, got {number_in(token):g}")
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({len(self.table)} tokens of {len(self.table[0])})"

@@ -108,7 +108,8 @@ def class_index(classes: int) -> Rule:
 def _obeying(rule: Rule, targets: list[Any]) -> list[Any]:
     test, expected = rule
     for target in targets:
-        if not isinstance(target, Value) and not test(target):
+        is_number = not isinstance(target, Value) or hasattr(target, "pinned")  # as under jit
+        if is_number and not test(target):
             raise ValueError(f"expected {expected} as the target, got {target!r}")
     return targets
 
@@ -151,7 +152,7 @@ def _listed(items: Any) -> list[Any]:
     if type(items) is Value or type(items) is float:
         return [items]
     items = items if type(items) is list else entries(items)
-    return [item if isinstance(item, Value) else to_float(item) for item in items]
+    return [item if hasattr(item, "_apply") else to_float(item) for item in items]
 
 
 def _pairs(outputs: list[Any], targets: list[Any]) -> Iterable[tuple[Any, Any]]:

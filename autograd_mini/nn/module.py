@@ -33,6 +33,7 @@ class Module:
     column_names: Names = None
     target_names: Names = None
     _default_optimizer: Any = None
+    _unwatched = ("_default_optimizer",)  # compiled code that runs the model does not read it
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

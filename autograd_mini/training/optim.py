@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 from ..engine import floats
 from ..engine.arguments import finite
 from ..engine.graph import UNREACHED
+from ..engine.modes import tracing
 from ..engine.ops import sqrt
 from ..engine.value import Value
 
@@ -65,7 +66,7 @@ class Optimizer:
             update(parameter.data, parameter.grad, state, step, **settings)
             for parameter, state in zip(self.parameters, self.state, strict=True)
         ]
-        weights = [float(weight) for weight, _ in moved]
+        weights = [weight if tracing.get() else float(weight) for weight, _ in moved]
         self.restore((weights, [state for _, state in moved], self.steps + 1))
 
     def zero_grad(self) -> None:
@@ -91,12 +92,12 @@ class Optimizer:
 
     def _write(self, weights: list[float], state: list[list[float]], steps: int) -> None:
         for parameter, weight in zip(self.parameters, weights, strict=True):
-            parameter._data = weight
+            parameter.data = weight
         self.state[:], self.steps = state, steps
 
     def checked(self, name: str, setting: Any) -> float:
         """A setting as a float, or an error if it is out of range."""
-        number = finite(name, setting)
+        number: float = setting if tracing.get() else finite(name, setting)
         if name in self.bounds and not 0 <= setting < self.bounds[name]:
             raise ValueError(f"{name} must lie in [0, {self.bounds[name]:g}), got {setting}")
         return number

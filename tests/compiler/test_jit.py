@@ -17,6 +17,8 @@ import pytest
 import autograd_mini as ag
 from autograd_mini import Value, nn
 from autograd_mini.compiler import paths, tracing
+from autograd_mini.compiler.budget import UncompiledWarning
+from autograd_mini.compiler.severed import Severed
 from autograd_mini.derivatives import trees
 
 Point = collections.namedtuple("Point", "x y")
@@ -25,17 +27,9 @@ Point = collections.namedtuple("Point", "x y")
 def same(got, expected):
     (got, structure), (expected, expected_structure) = map(trees.flatten, (got, expected))
     assert structure == expected_structure
-    assert list(map(type, got)) == [float if isinstance(x, float) else type(x) for x in expected]
+    kinds = [float if isinstance(x, float) else type(x) for x in expected]
+    assert [float if type(x) is Severed else type(x) for x in got] == kinds
     assert got == pytest.approx(expected, rel=1e-11, abs=1e-13, nan_ok=True)
-
-
-def counted(function):
-    def wrapper(*args, **kwargs):
-        wrapper.calls += 1
-        return function(*args, **kwargs)
-
-    wrapper.calls = 0
-    return wrapper
 
 
 STEPS = [
@@ -113,13 +107,12 @@ def test_a_tangent_of_zero_passes_nothing_on():
     assert [slope(4.0, 1.0), slope(0.0, 0.0)] == [1.25, 1.0]
 
 
-def test_traces_once_for_each_shape():
-    function = counted(lambda xs: ag.sum(xs))
-    compiled = ag.jit(function)
+def test_traces_once_for_each_shape(python_runs):
+    compiled = ag.jit(lambda xs: ag.sum(xs))
     assert [compiled(xs) for xs in ([1.0, 2.0], [3, 4], [np.float32(1), 5.0])] == [3, 7, 6]
-    assert function.calls == 1
+    assert len(python_runs) == 1
     assert [compiled([1.0]), compiled([2.0]), compiled([2.0, 2.0])] == [1, 2, 4]
-    assert function.calls == 2
+    assert len(python_runs) == 2
 
 
 def test_structures_keywords_and_settings():
@@ -135,7 +128,7 @@ def test_structures_keywords_and_settings():
             same(compiled(p, **options), function(p, **options))
 
 
-def test_branches_loops_and_counts():
+def test_branches_loops_and_counts(python_runs):
     def halve(x, repeats):
         for _ in range(repeats):
             x = x * 3
@@ -143,14 +136,14 @@ def test_branches_loops_and_counts():
             x = x / 2
         return x
 
-    function = counted(ag.value_and_grad(halve))
-    compiled = ag.jit(function)
+    compiled = ag.jit(ag.value_and_grad(halve))
     for _ in range(3):
         for x, repeats in [(0.1, 1), (3.0, 1), (0.1, 2), (3.1, 1)]:
             same(compiled(x, repeats), ag.value_and_grad(halve)(x, repeats))
-    assert function.calls == 3
-    for power in range(2 * paths.PATH_LIMIT):  # past the bound, it runs uncompiled
-        same(compiled(2.0**power, 0), (1.0, 2.0**-power))
+    assert len(python_runs) == 3
+    with pytest.warns(UncompiledWarning, match="new branches"):
+        for power in range(3 * paths.PATH_LIMIT):
+            same(compiled(2.0**power, 0), (1.0, 2.0**-power))
 
 
 def test_ints_and_comparisons_count_and_index():
@@ -189,26 +182,29 @@ def test_bools_under_vmap():
     assert ag.jit(function)(masks).tolist() == [2, 2, 2]
 
 
-def test_a_primitive_never_sees_what_a_branch_keeps_from_it():
-    seen = []
-    noted = ag.primitive("noted", lambda x: seen.append(x) or x, lambda y, x: 1.0)
+def test_a_primitive_never_sees_what_a_branch_keeps_from_it(python_runs):
+    def positive(x):
+        if x <= 0:
+            pytest.fail("the primitive was called on what the branch rules out")
+        return x
+
+    noted = ag.primitive("noted", positive, lambda y, x: 1.0)
 
     def function(x):
         return noted(x - 1) if x > 0 and noted(x) > 1 else 0.0
 
     points = [3.0, 0.5, -1.0, 2.0]
     assert list(map(ag.jit(function), points)) == ag.jit(ag.vmap(function))(points) == [2, 0, 0, 1]
-    assert min(seen) > 0
+    assert len(python_runs) == 6  # for three paths, alone and mapped
 
 
-def test_captured_values_are_read_at_each_call():
+def test_captured_values_are_read_at_each_call(python_runs):
     w = Value(2.0)
-    function = counted(lambda x: w * w * x if w * w > 1 else w.detach() + x)
-    compiled = ag.jit(function)
+    compiled = ag.jit(lambda x: w * w * x if w * w > 1 else w.detach() + x)
     for weight, expected in [(2, 12), (3, 27), (0.5, 3.5), (0.25, 3.25), (4, 48)]:
         w.data = weight
         same(compiled(3.0), float(expected))
-    assert function.calls == 2
+    assert len(python_runs) == 2
 
 
 def test_gradients_of_a_captured_model():
@@ -235,11 +231,8 @@ def test_values_and_transformations_run_it_uncompiled():
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (lambda x: x * x.data, r"reading \.data.*detach"),
-        (lambda x: (x + 1).backward(), "ag.gradients"),
-        (lambda x: setattr(x, "data", 1.0), "assign it outside"),
-        (lambda x: copy.deepcopy([x])[0], "only its container"),
-        (lambda x: x * nn.Neuron(1).predict([1.0])[0], r"reading \.data"),
+        (lambda x: copy.deepcopy([Value(x)])[0], "only its container"),
+        (lambda x: float(Value(x).data), "Leave out float"),
         (lambda x: (x > 0) & 2, "unsupported operand"),
         (lambda x: math.exp(x), "ag.exp"),
         (lambda x: f"{x:.2f}", "returns numbers"),

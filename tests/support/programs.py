@@ -1,9 +1,12 @@
 """Hold a NumPy program to what NumPy itself gives on floats, in every mode."""
 
+from unittest import mock
+
 import numpy as np
 from numpy.testing import assert_allclose
 
 import autograd_mini as ag
+from autograd_mini.compiler.rehearsal import Memory
 from autograd_mini.derivatives import trees
 
 POINTS = np.array([[0.71, -1.33, 0.42, 2.17], [-0.63, 0.94, 1.76, 0.37]])
@@ -15,10 +18,8 @@ def differences(f, point):
 
 def check_program(program, points=POINTS, one_path=True):
     """The value, two orders of derivative, and compiled code, which must serve every point."""
-    runs = []
 
     def f(v):
-        runs.append(None)
         results = trees.flatten(program(v))[0]
         return ag.dot(results, np.cos(np.arange(len(results))))
 
@@ -29,10 +30,10 @@ def check_program(program, points=POINTS, one_path=True):
     assert_allclose(ag.hessian(f)(points[0]), differences(ag.grad(f), points[0]), 1e-6, 1e-6)
     compiled = ag.jit(ag.value_and_grad(f))
     compiled(points[0])
-    runs.clear()
-    for point, (value, gradient) in zip(points, expected, strict=True):
-        assert_allclose(np.hstack(compiled(point)), [value, *gradient], rtol=1e-10, atol=1e-12)
-    assert not (one_path and runs), "traced again"
+    with mock.patch.object(Memory, "call", autospec=True, side_effect=Memory.call) as python:
+        for point, (value, gradient) in zip(points, expected, strict=True):
+            assert_allclose(np.hstack(compiled(point)), [value, *gradient], rtol=1e-10, atol=1e-12)
+    assert not (one_path and python.called), "traced again"
 
 
 def program(source, **names):

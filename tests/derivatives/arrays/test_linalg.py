@@ -29,23 +29,21 @@ def test_programs(source):
 
 
 @pytest.mark.parametrize("size", [1, 2, 3, 5])
-def test_one_compiled_path_serves_every_order_of_pivots(size):
-    generator, runs = np.random.default_rng(size), []
+def test_one_compiled_path_serves_every_order_of_pivots(size, python_runs):
+    generator = np.random.default_rng(size)
 
     def f(a, b):
-        runs.append(None)
         return np.linalg.solve(a, b).sum() + np.linalg.slogdet(a)[1]
 
     compiled = ag.jit(ag.grad(f))
     compiled(np.eye(size), np.ones(size))
-    runs.clear()
     for _ in range(20):
         a, b = generator.normal(size=(size, size)), generator.normal(size=size)
         a[0, 0] *= size == 1  # which only a change of pivot gets past
         inverse = np.linalg.inv(a)
         expected = inverse.T - np.outer(inverse.sum(axis=0), inverse @ b)
         assert_allclose(compiled(a, b), expected, rtol=1e-9, atol=1e-10)
-    assert not runs
+    assert len(python_runs) == 1
 
 
 @pytest.mark.parametrize("way", [lambda f: f, ag.jit], ids=["uncompiled", "compiled"])

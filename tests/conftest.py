@@ -1,0 +1,11 @@
+import pytest
+
+
+@pytest.fixture
+def python_runs(monkeypatch):
+    """Gains an item for each call under jit that runs the function in Python, not machine code."""
+    from autograd_mini.compiler.rehearsal import Memory
+
+    runs, call = [], Memory.call
+    monkeypatch.setattr(Memory, "call", lambda *arguments: runs.append(1) or call(*arguments))
+    return runs
