@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, Self
 
+from ..console import printable
 from . import careful, floats, graph
 from .labels import Part
 from .ops import Op
@@ -113,7 +114,7 @@ class Habits:
     def __repr__(self) -> str:
         label = "" if self.label is None else f", label={self.label!r}"
         op = "" if self.op is None else f", op={self.op}"
-        return f"Value(data={self._data!r}, grad={self._grad!r}{label}{op})"
+        return printable(f"Value(data={self._data!r}, grad={self._grad!r}{label}{op})")
 
 
 def refuse_lost_update(value: Habits) -> None:
