@@ -13,11 +13,14 @@ from numpy.linalg import LinAlgError
 from ...engine import careful, ops
 from ...engine.careful import select
 from ...engine.functions import dot, dots
+from ...engine.modes import tracing
 from ...engine.value import number_in
 from .array import FUNCTIONS, Function, each, filled, pinned, plain, replaces, wrap
 from .ufuncs import length
 
 Matrix = list[list[Any]]
+
+_SMALL = 5  # rows, up to which one compiled path serves every matrix
 
 _SlogdetResult: Any = type(np.linalg.slogdet([[1.0]]))
 
@@ -173,11 +176,12 @@ def _eliminate(rows: Matrix) -> tuple[int, Any]:
     The upper triangle becomes U, and the lower holds the multiples of earlier rows that were added.
     An entry takes all its additions at once, which makes n² nodes rather than n³.
     """
+    # Compiled swaps cost far more than the arithmetic, and a covariance matrix, say, needs none.
+    if len(rows) > _SMALL and tracing.get() and _eliminated_in_order(rows):
+        return len(rows), 1.0
     sign: Any = 1.0
     for k in range(len(rows)):
-        above = [row[k] for row in rows[:k]]
-        for row in rows[k:]:
-            row[k] = _plus(row[k], row[:k], above)
+        above = _finish_column(rows, k)
         sign = select(_lift_largest(rows, k), -sign, sign)
         top = rows[k]
         # A pivot that is mere rounding error may be 0 to NumPy, so compiled code must ask again.
@@ -185,11 +189,39 @@ def _eliminate(rows: Matrix) -> tuple[int, Any]:
             pinned(top[k])
         if top[k] == 0:
             return k, sign
-        for j in range(k + 1, len(top)):
-            top[j] = _plus(top[j], top[:k], [row[j] for row in rows[:k]])
-        for row in rows[k + 1 :]:
-            row[k] = 0.0 if _is_zero(row[k]) else -(row[k] / top[k])
+        _use_pivot(rows, k)
     return len(rows), sign
+
+
+def _eliminated_in_order(rows: Matrix) -> bool:
+    """Eliminate with no swaps, unless a pivot would be tiny or an entry would grow."""
+    size, trial, safe = len(rows), [row[:] for row in rows], True
+    entries = [x for row in rows for x in row[:size]]
+    squares = dot(entries, entries)
+    for k in range(size):
+        _finish_column(trial, k)
+        _use_pivot(trial, k)
+        across, down = trial[k][k:size], [row[k] for row in trial[k + 1 :]]
+        safe &= across[0] * across[0] > 1e-24 * squares
+        safe &= dot(across, across) * dot(down, down) < 16 * squares
+    if safe:
+        rows[:] = trial
+    return bool(safe)
+
+
+def _finish_column(rows: Matrix, k: int) -> list[Any]:
+    above = [row[k] for row in rows[:k]]
+    for row in rows[k:]:
+        row[k] = _plus(row[k], row[:k], above)
+    return above
+
+
+def _use_pivot(rows: Matrix, k: int) -> None:
+    top = rows[k]
+    for j in range(k + 1, len(top)):
+        top[j] = _plus(top[j], top[:k], [row[j] for row in rows[:k]])
+    for row in rows[k + 1 :]:
+        row[k] = 0.0 if _is_zero(row[k]) else -ops.divide(row[k], top[k])
 
 
 def _lift_largest(rows: Matrix, k: int) -> Any:

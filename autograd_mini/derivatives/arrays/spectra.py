@@ -14,6 +14,8 @@ import numpy as np
 from ...engine.ops import Op
 from .array import FUNCTIONS, Function, each, filled, pinned, plain, replaces
 
+_LIMIT = 5_000_000  # operands in one array of results, which is 47 eigenvectors
+
 _Eigh: Any = type(np.linalg.eigh([[1.0]]))
 _Svd: Any = type(np.linalg.svd([[1.0]]))
 
@@ -51,6 +53,11 @@ def _part(name: str, a: Any, option: float, part: int, key: Any = ...) -> Any:
     operands = (float(len(a)), option, *a.ravel().tolist())
     if a.dtype != object:
         return _decomposed(name, *operands)[part][key]
+    if key is ... and math.prod(shape) * a.size > _LIMIT:
+        raise ValueError(
+            f"a {a.shape[0]} by {a.shape[1]} matrix of Values is too large for {name}: the limit "
+            f"is {_LIMIT:,} pairs of an entry and a result. np.linalg.solve has no such limit."
+        )
     places = np.arange(float(math.prod(shape))).reshape(shape)[key]
     return each(lambda place: _row(name, a.size)(float(part), place, *operands), places)
 

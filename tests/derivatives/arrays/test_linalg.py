@@ -46,6 +46,23 @@ def test_one_compiled_path_serves_every_order_of_pivots(size, python_runs):
     assert len(python_runs) == 1
 
 
+def test_a_larger_matrix_is_compiled_without_swaps_for_as_long_as_that_is_safe():
+    generator, b, runs = np.random.default_rng(0), np.arange(6.0), []
+    solve = ag.jit(lambda a: runs.append(None) or np.linalg.solve(a, b))
+    squares = generator.normal(size=(20, 6, 6))
+    covariances = squares @ squares.swapaxes(1, 2)
+    squares[:, 0, 0] = 10.0 ** -np.arange(3, 23)
+    assert len(solve.program(covariances[0]).instructions) < 400
+    for matrices in (covariances, squares):
+        solve(matrices[0])
+        runs.clear()
+        for a in matrices:
+            assert_allclose(solve(a), np.linalg.solve(a, b), rtol=1e-14 * np.linalg.cond(a))
+        assert not runs
+    with pytest.raises(LinAlgError, match="Singular"):
+        solve(np.ones((6, 6)))
+
+
 @pytest.mark.parametrize("way", [lambda f: f, ag.jit], ids=["uncompiled", "compiled"])
 @pytest.mark.parametrize(
     ("f", "message"),
@@ -78,3 +95,8 @@ def test_equal_eigenvalues_have_slopes_but_their_vectors_do_not():
     assert_allclose(ag.grad(lambda a: np.log(np.linalg.eigvalsh(a)).sum())(np.eye(2)), np.eye(2))
     with pytest.warns(RuntimeWarning):
         assert not np.isfinite(ag.grad(lambda a: np.linalg.eigh(a)[1][0, 1])(np.eye(2))).all()
+
+
+def test_a_decomposition_too_large_for_scalars_is_refused():
+    with pytest.raises(ValueError, match="too large for pinv"):
+        ag.grad(lambda a: np.linalg.pinv(a).sum())(np.eye(50))
