@@ -39,12 +39,17 @@ def is_array(item: Any) -> bool:
 def elementwise(function: Callable[..., Any], operands: Sequence[Any]) -> Any:
     """Broadcast a function of scalars over NumPy arrays or pandas tables, of numbers or Values."""
     numpy = sys.modules["numpy"]
-    with numpy.errstate(all="ignore"):  # the rows give their own warnings
+    with without_numpy_s_warnings():
         result = numpy.frompyfunc(function, len(operands), 1)(*operands)
     for item in numpy.asarray(result).flat:
         if hasattr(item, "_apply"):  # `like` a Value asks for an array that handles Values
             return numpy.asarray(result, like=item) if type(result) is numpy.ndarray else result
     return result if type(result) is float else result.astype(float)
+
+
+def without_numpy_s_warnings() -> Any:
+    """For rows that run in a loop of NumPy's, and give their own. "ignore" would stop those too."""
+    return sys.modules["numpy"].errstate(all="call", call=lambda *_: None)
 
 
 def has_axes(item: Any) -> bool:
@@ -73,6 +78,10 @@ def to_float(number: Any) -> float:
 def report(name: str, operands: Sequence[float], result: float) -> None:
     """Warn about an inf or a NaN where it first arises, not each time it is passed on."""
     if not any(map(isnan, operands)) and (isnan(result) or all(map(isfinite, operands))):
+        settings = numpy.geterr() if (numpy := sys.modules.get("numpy")) else {}
+        cause = "invalid" if isnan(result) else "divide" if 0 in operands else "over"
+        if settings.get(cause) == "ignore":  # by np.errstate
+            return
         shown = ", ".join(map(repr, operands[:8])) + (", ..." if len(operands) > 8 else "")
         warn(f"{name}({shown}) gave {result}")
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from ...engine.floats import without_numpy_s_warnings
 from ...engine.value import Value
 from . import tables
 
@@ -27,6 +28,8 @@ MAKERS |= {np.empty, np.eye, np.full, np.identity, np.ones, np.zeros}
 
 # What NumPy says when its compiled code is given objects.
 OBJECT_TROUBLE = ["dtype('O')", "not supported for the input types", "loop of ufunc"]
+
+_SCALARS = frozenset([Value, float, int, np.float64])
 
 # These take positions or counts, which they need as real ints.
 _INDEXING = {
@@ -69,10 +72,14 @@ def as_numpy_does(function: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 def call_ufunc(_: Any, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
     """`__array_ufunc__`: apply the ufunc's rule on scalars in the way that `method` asks."""
+    name, rule = ufunc.__name__, _rule(ufunc)
+    if method == "__call__" and rule and not options and _SCALARS.issuperset(map(type, inputs)):
+        # The usual call in a loop written by hand, such as np.sin(x) or row[0] * w.
+        scalars = [float(x) if type(x) is np.float64 else x for x in inputs]
+        return _typed(rule(*scalars), ufunc)
     if any(map(tables.is_table, inputs)):
         return tables.call_ufunc(ufunc, method, inputs, options)
-    name, outs = ufunc.__name__, options.pop("out", (None,) * ufunc.nout)
-    rule = FUNCTIONS.get(ufunc) or (RULES.get(name) if _is_known(ufunc) else None)
+    outs = options.pop("out", (None,) * ufunc.nout)
     if name in ON_MASKS and method != "reduce" and all(map(_is_mask, inputs)):
         rule = ON_MASKS[name] if method == "__call__" else rule
     if rule is None:
@@ -89,7 +96,7 @@ def call_ufunc(_: Any, ufunc: Any, method: str, *inputs: Any, **options: Any) ->
         if method == "at":
             _require_room(arrays[0])
         options.pop("dtype", None)
-        with np.errstate(all="ignore"):  # the rules give their own warnings
+        with without_numpy_s_warnings():
             result = wrap(getattr(np.frompyfunc(rule, ufunc.nin, 1), method)(*arrays, **options))
     return _stored(result, outs[0]) if ufunc.nout == 1 else tuple(map(_stored, result, outs))
 
@@ -184,7 +191,7 @@ def wrap(result: Any) -> Any:
         return result
     if result.dtype != object:
         return np.asarray(result)
-    if result.size and all(hasattr(x, "__index__") for x in result.flat):
+    if result.size and all(map(hasattr, result.flat, repeat("__index__"))):
         if any(isinstance(x, Value) for x in result.flat):
             return Discrete(result.view(Array))
         if all(type(x) is bool for x in result.flat):
@@ -235,8 +242,6 @@ def filled(items: list[Any], shape: tuple[int, ...]) -> Any:
 
 def each(rule: Function, *operands: Any) -> Any:
     """A rule on scalars, broadcast over arrays."""
-    if all(isinstance(x, (Value, float)) for x in operands):
-        return rule(*[x if isinstance(x, Value) else float(x) for x in operands])
     arrays = list(map(plain, operands))
     shape = np.broadcast(*arrays).shape
     columns = [
@@ -337,10 +342,12 @@ def _require_room(target: Any) -> None:
         )
 
 
-def _is_known(ufunc: Any) -> bool:
-    """Whether this is NumPy's or SciPy's ufunc of that name, and not somebody's own."""
+@functools.lru_cache(256)
+def _rule(ufunc: Any) -> Function | None:
+    """Our rule, if this is NumPy's or SciPy's ufunc of that name, and not somebody's own."""
     homes = np, sys.modules.get("scipy.special")
-    return any(getattr(home, ufunc.__name__, None) is ufunc for home in homes)
+    is_known = any(getattr(home, ufunc.__name__, None) is ufunc for home in homes)
+    return FUNCTIONS.get(ufunc, RULES.get(ufunc.__name__)) if is_known else None
 
 
 def _is_mask(operand: Any) -> bool:

@@ -72,6 +72,10 @@ WAITING["scipy.stats"] = [
         for owner, density in [("rv_continuous", "pdf"), ("rv_discrete", "pmf")]
         for name in [density, f"log{density}", "cdf", "sf", "logcdf", "logsf"]
     ],
-    ("multivariate_normal", "logpdf", _normal),
-    ("multivariate_normal", "pdf", lambda *args, **kwargs: np.exp(_normal(*args, **kwargs))),
+    ("multivariate_normal.__class__", "logpdf", _normal),
+    (
+        "multivariate_normal.__class__",
+        "pdf",
+        lambda *args, **kwargs: np.exp(_normal(*args, **kwargs)),
+    ),
 ]

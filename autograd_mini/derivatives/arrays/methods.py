@@ -5,7 +5,9 @@ differentiated or traced, and then only if it is given Values.
 """
 
 import functools
+import operator
 import sys
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,7 @@ from ...engine.modes import differentiating, tracing
 from ...engine.value import Value
 from ..protocols import is_table
 
-# For a module's name, what is still to be wrapped: a class or an instance, its method, and ours.
+# For a module's name, what is still to be wrapped: the path to a class, its method, and ours.
 WAITING: dict[str, list[tuple[str, str, Any]]] = {}
 
 
@@ -25,9 +27,9 @@ def is_running() -> bool:
 def wrap_methods() -> None:
     for name in [name for name in WAITING if name in sys.modules]:
         for owner, method, ours in WAITING.pop(name):
-            kind = getattr(sys.modules[name], owner)
-            kind = kind if isinstance(kind, type) else type(kind)
-            setattr(kind, method, _given_values(getattr(kind, method), ours))
+            with suppress(AttributeError):  # some are private, so another version may lack them
+                home = operator.attrgetter(owner)(sys.modules[name])
+                setattr(home, method, _given_values(getattr(home, method), ours))
 
 
 def _given_values(theirs: Any, ours: Any) -> Any:

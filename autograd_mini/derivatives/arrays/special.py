@@ -11,6 +11,7 @@ from ...engine import careful, ops
 from ...engine.careful import lgamma, select
 from ..primitives import primitive
 from .array import FUNCTIONS, RULES, Function, along, each, replaces
+from .methods import WAITING
 
 _HALF_ROOT_PI, _ROOT_TAU = math.sqrt(math.pi) / 2, math.sqrt(math.tau)
 
@@ -125,6 +126,14 @@ def _logsumexp(a: Any, axis: Any = None, b: Any = None, keepdims: bool = False) 
     shift = np.where(np.isfinite(shift), shift, 0.0)
     total = np.log(np.sum(b * np.exp(a - shift), axis, keepdims=True)) + shift
     return total if keepdims else np.squeeze(total, axis)[()]
+
+
+def _inside_logsumexp(a: Any, b: Any, *, axis: Any, return_sign: bool, **_: Any) -> Any:
+    """The heart of SciPy's own, which is reached even if logsumexp was imported by name."""
+    return NotImplemented if return_sign else (_logsumexp(a, axis, b, keepdims=True), None)
+
+
+WAITING["scipy.special"] = [("_logsumexp", "_logsumexp", _inside_logsumexp)]
 
 
 @replaces("scipy.special.polygamma")

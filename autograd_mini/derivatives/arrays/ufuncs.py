@@ -64,6 +64,12 @@ def _ignoring_nan(pick: Function) -> Function:
     return lambda a, b: pick(select(a != a, b, a), select(b != b, a, b))
 
 
+def _logaddexp(a: Any, b: Any) -> Any:
+    """np.logaddexp(0, x) is how NumPy code writes softplus, whose row is much quicker."""
+    is_softplus = not isinstance(a, Value) and a == 0
+    return careful.softplus(b) if is_softplus else careful.logsumexp(a, b)
+
+
 def _signbit(x: Any) -> Any:
     return careful.atan2(x, -1.0) < 0  # unlike x < 0, this holds for −0
 
@@ -125,7 +131,7 @@ RULES |= {
     "reciprocal": lambda x: _divide(1.0, x),
     "exp2": lambda x: _power(2.0, x),
     "ldexp": lambda x, n: x * _power(2.0, n // 2) * _power(2.0, n - n // 2),
-    "logaddexp": careful.logsumexp,
+    "logaddexp": _logaddexp,
     "logaddexp2": lambda a, b: careful.logsumexp(a * _LOG_2, b * _LOG_2) / _LOG_2,
     **dict.fromkeys(["deg2rad", "radians"], lambda x: x * (math.pi / 180)),
     **dict.fromkeys(["rad2deg", "degrees"], lambda x: x * (180 / math.pi)),

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from programs import check_program, program
 from scipy import linalg, special, stats
-from scipy.special import logsumexp
+from scipy.special import logsumexp, polygamma
 
 import autograd_mini as ag
 
 NAMES = {"linalg": linalg, "special": special, "stats": stats, "k": np.array([0, 2, 5, 1])}
-NAMES["y"] = np.array([0.3, -1.2, 2.0])
+NAMES |= {"y": np.array([0.3, -1.2, 2.0]), "logsumexp": logsumexp}
 
 FUNCTIONS = "erf erfc expit log_expit logit exp10 ndtr gammaln gammasgn digamma gamma rgamma entr "
 FUNCTIONS += "erfinv erfcinv ndtri log_ndtr j0 j1 y0 y1 i0 i1 softmax log_softmax"
@@ -18,6 +18,7 @@ OF_TWO += "jv yn yv iv ive polygamma"
 PROGRAMS = """
 special.gamma(v), special.gammaln(v), special.beta(a, b), special.multigammaln(v * v + 2, 2)
 special.logsumexp(v), special.logsumexp(M, axis=1, b=[1, 2]), special.logsumexp([a, 0.0])
+logsumexp(v + 800) - 800, logsumexp(M, axis=0, b=[1, 2]), logsumexp([a, a])
 stats.norm.logpdf(y, a, b * b), stats.norm(a, b * b).pdf(y), stats.norm.logsf(x=c, loc=d)
 stats.gamma.pdf(y, a * a, scale=b * b), stats.gamma.cdf(y, 2.5, scale=b * b)
 stats.t.logpdf(y, 3 + a, b, c * c), stats.beta.pdf(y, a * a, b * b), stats.beta.sf(c / 2, 2, 3)
@@ -49,8 +50,8 @@ def test_a_distribution_keeps_its_support_and_its_checks_when_compiled():
 
 
 def test_what_is_out_of_reach_says_what_to_write():
-    with pytest.raises(TypeError, match=r"through their module.*scipy\.special\.logsumexp"):
-        ag.grad(lambda v: logsumexp(v))(np.ones(2))
+    with pytest.raises(TypeError, match=r"through their module.*scipy\.special\.polygamma"):
+        ag.grad(lambda x: polygamma(1, x))(2.0)
     with pytest.raises(TypeError, match=r"zetac cannot take Values.*ag\.primitive"):
         ag.grad(lambda v: special.zetac(v).sum())(np.ones(2))
     with pytest.raises(NotImplementedError, match="last argument only"):

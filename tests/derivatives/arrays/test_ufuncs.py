@@ -105,3 +105,12 @@ def test_an_array_of_floats_says_how_to_make_room():
     for f in (store, add):
         with pytest.raises(TypeError, match="dtype=object"):
             ag.grad(f)(np.ones(2))
+
+
+def test_errstate_silences_only_what_it_names():
+    with np.errstate(divide="ignore"):
+        assert np.log(Value(0.0)).data == -np.inf
+        with pytest.warns(RuntimeWarning, match=r"log\(-1.0\) gave nan"):
+            np.log(Value(-1.0))
+        with pytest.warns(RuntimeWarning, match=r"exp\(800.0\) gave inf"):
+            ag.exp(np.array([Value(800.0)]))
