@@ -1,5 +1,6 @@
 """Make the pictures in docs/images: python docs/make_images.py"""
 
+import math
 from pathlib import Path
 
 import autograd_mini as ag
@@ -72,6 +73,27 @@ def trained():
     return model
 
 
+def mazur():
+    model = nn.MLP(2, [2, 2])
+    start = [0.15, 0.2, 0.35, 0.25, 0.3, 0.35, 0.4, 0.45, 0.6, 0.5, 0.55, 0.6]
+    model.load_state_dict(dict(zip(model.state_dict(), start, strict=True)))
+    weights = [unit.w for layer in model.layers for unit in layer.neurons]
+    return ag.explain(model, row=[0.05, 0.1], target=[0.01, 0.99], lr=0.5, wrt=weights)
+
+
+def spirals():
+    """Two spirals being told apart. Only every sixth epoch is filmed, to keep the file small."""
+    radii = [0.12 + 0.88 * place / 59 for place in range(60)]
+    rows = [[s * r * math.cos(7.5 * r), s * r * math.sin(7.5 * r)] for r in radii for s in (1, -1)]
+    model, targets = nn.MLP(2, [6, 5, 1], "tanh", seed=3), [0, 1] * 60
+    movie = ag.watch(model, rows, targets)
+    nn.fit(
+        model, rows, targets, epochs=222, optimizer=optim.Adam(model.parameters(), lr=0.02),
+        callback=lambda history: history.epochs % 6 or movie(history),
+    )  # fmt: skip
+    return movie
+
+
 PICTURES = {
     "quick_start": quick_start,
     "expression": lambda: after_backward(textbook()),
@@ -83,8 +105,10 @@ PICTURES = {
     "network": lambda: ag.draw(trained()).svg,
     "hinton": lambda: ag.draw(trained().layers[1], view="hinton").svg,
     "step": lambda: ag.explain(textbook()).frames[7],
+    "update": lambda: mazur().frames[10],
 }
 
 if __name__ == "__main__":
+    spirals().save(Path(__file__).with_name("images") / "learning.gif")
     for name, make in PICTURES.items():
         Path(__file__).with_name("images").joinpath(f"{name}.svg").write_text(make(), "utf-8")

@@ -4,9 +4,11 @@ import html
 import os
 import random
 import re
+import runpy
 import shutil
 import subprocess
-from itertools import pairwise
+from itertools import combinations, pairwise
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -15,6 +17,7 @@ from hypothesis import strategies as st
 import autograd_mini as ag
 from autograd_mini import Value, nn
 
+IMAGES = runpy.run_path(str(Path(__file__).parents[2] / "docs" / "make_images.py"))
 XOR = [([0, 0], 0), ([0, 1], 1), ([1, 0], 1), ([1, 1], 0)]
 LABELS = [
     "w\\", "\\nu", "<w>", "w_{1}", "x>0", "|x|", "layer:w", "θ₁ 权重", '"q"', "</script>",
@@ -47,18 +50,27 @@ def compiled_text(path):
     return subprocess.check_output(command, encoding="utf-8").replace(" ", "")
 
 
+# For some pictures: each one's lines of text, with their size in pixels and their edges.
+SPANS = """pictures => pictures.map(picture =>
+    [...picture.querySelectorAll("text")].filter(span => span.textContent).map(span => {
+        const size = span.getAttribute("font-size"), {x, y, width, height} = span.getBBox();
+        const pixels = size * span.getScreenCTM().a, shift = span.getCTM();
+        const [left, top] = [x + shift.e / shift.a, y + shift.f / shift.d];
+        return [span.textContent, pixels, left, left + width, top, top + height];
+    }))"""
+
+
+def overlaps(spans):
+    return [
+        (a[0], b[0])
+        for a, b in combinations(spans, 2)
+        if min(a[3], b[3]) - max(a[2], b[2]) >= 2 and min(a[5], b[5]) - max(a[4], b[4]) >= 3
+    ]
+
+
 def example():
     a, b = Value(2, "a"), Value(1, "b")
     return a, b, ((a + b).named("c") * (b + 1).named("d")).named("e")
-
-
-def mazur():
-    """Matt Mazur's "A Step by Step Backpropagation Example", whose biases are fixed."""
-    model = nn.MLP(2, [2, 2])
-    weights = [0.15, 0.2, 0.35, 0.25, 0.3, 0.35, 0.4, 0.45, 0.6, 0.5, 0.55, 0.6]
-    model.load_state_dict(dict(zip(model.state_dict(), weights, strict=True)))
-    moving = [unit.w for layer in model.layers for unit in layer.neurons]
-    return ag.explain(model, row=[0.05, 0.1], target=[0.01, 0.99], lr=0.5, wrt=moving)
 
 
 def xor_loss():

@@ -1,17 +1,23 @@
 """The walkthrough's page, and the legibility of pictures, in real Chromium."""
 
-import runpy
-from itertools import combinations
-from pathlib import Path
-
 import pytest
-from viz_support import CUT_TEXT, LABELS, PHONE, PROJECTOR, example, xor_loss
+from viz_support import (
+    CUT_TEXT,
+    IMAGES,
+    LABELS,
+    PHONE,
+    PROJECTOR,
+    SPANS,
+    example,
+    overlaps,
+    xor_loss,
+)
 
 import autograd_mini as ag
 from autograd_mini import Value, graph
 from autograd_mini.viz import text
 
-GALLERY = runpy.run_path(str(Path(__file__).parents[2] / "docs" / "make_images.py"))["PICTURES"]
+GALLERY = IMAGES["PICTURES"]
 
 
 def step(page):
@@ -204,6 +210,13 @@ def test_search_and_the_keyboard_keep_the_focus_in_view(visit):
     assert page.inner_text("#play") == "Play" and not page.inner_text("#total").startswith("w40")
 
 
+def test_the_start_of_a_nan_gradient_is_marked_when_it_is_reached(visit):
+    page = visit(ag.explain(Value(0, "x").sqrt() * 0).html)
+    assert "starts here" not in page.inner_html("svg")
+    page.keyboard.press("End")
+    assert page.text_content("[data-part=n0-fault]") == "grad NaN starts here"
+
+
 def test_a_reload_keeps_the_step(visit):
     page = visit(ag.explain(example()[2]).html)
     page.fill("#slider", "8")
@@ -215,16 +228,5 @@ def test_a_reload_keeps_the_step(visit):
 def test_on_a_slide_all_text_is_12_pixels_or_more_and_none_overlaps(visit, name):
     fill = "<style>body { margin: 0 } svg { width: 1920px; height: 1080px }</style>"
     page = visit(f'<meta charset="utf-8">{fill}{GALLERY[name]()}')
-    spans = page.eval_on_selector_all(
-        "text",
-        """spans => spans.filter(span => span.textContent).map(span => {
-            const size = span.getAttribute("font-size"), {x, y, width, height} = span.getBBox();
-            const pixels = size * span.getScreenCTM().a, shift = span.getCTM();
-            const [left, top] = [x + shift.e / shift.a, y + shift.f / shift.d];
-            return [span.textContent, pixels, left, left + width, top, top + height];
-        })""",
-    )
-    assert min(span[1] for span in spans) >= 12
-    for a, b in combinations(spans, 2):
-        across, down = min(a[3], b[3]) - max(a[2], b[2]), min(a[5], b[5]) - max(a[4], b[4])
-        assert across < 2 or down < 3, (a, b)
+    [spans] = page.eval_on_selector_all("svg", SPANS)
+    assert min(span[1] for span in spans) >= 12 and overlaps(spans) == []

@@ -8,10 +8,12 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from viz_support import CUT_TEXT, PHONE, PROJECTOR, mazur
+from viz_support import CUT_TEXT, IMAGES, PHONE, PROJECTOR, SPANS, overlaps
 
 import autograd_mini as ag
 from autograd_mini import Value, nn, optim
+
+mazur = IMAGES["mazur"]  # from his "A Step by Step Backpropagation Example"
 
 
 def results(walkthrough, *kinds):
@@ -40,6 +42,13 @@ def test_mazurs_published_figures():
         assert {name: found[name] for name in figures} == pytest.approx(figures, abs=tolerance)
     assert len(walkthrough.frames) == 19 and "b₃" not in results(walkthrough, "update")
     assert all(n in walkthrough.frames[-1] for n in ("0.298371", "0.149781", "0.358916"))
+
+
+def test_mazurs_slides_suit_a_projector(visit):
+    fill = "<style>body { margin: 0 } svg { width: 1920px; height: 1080px }</style>"
+    page = visit(f'<meta charset="utf-8">{fill}{"".join(mazur().frames)}')
+    for spans in page.eval_on_selector_all("svg", SPANS):
+        assert min(span[1] for span in spans) >= 24 and overlaps(spans) == []
 
 
 def test_every_format_has_the_figures(tmp_path):

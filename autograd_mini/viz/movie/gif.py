@@ -29,7 +29,7 @@ def gif(pictures: Iterable[Element], milliseconds: int) -> bytes:
     sample = Image.new("RGB", (width, 3 * height))
     for row, frame in enumerate([frames[0], frames[len(frames) // 2], frames[-1]]):
         sample.paste(frame, (0, row * height))
-    palette = sample.quantize(96, Image.Quantize.FASTOCTREE)
+    palette = sample.quantize(64, Image.Quantize.FASTOCTREE)
     palette.putpalette([255 if level > 250 else level for level in palette.getpalette() or []])
     first, *others = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     durations, file = [milliseconds] * len(others) + [2500], io.BytesIO()
