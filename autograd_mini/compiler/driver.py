@@ -28,7 +28,6 @@ class Driver:
     def __init__(self, plan: Plan, data: Array, shapes: Indices, batch: int, threads: int) -> None:
         self._plan, self._shapes, self._batch = plan, shapes, batch
         self._words, self._zero = plan.memory.create()
-        self._region = self._words[self._zero + plan.region[0] : self._zero + plan.region[1]]
         self._rows, self._clock = self._zero + plan.rows, self._words[self._zero + plan.clock :]
         origin, cases = self._words[self._zero :], len(shapes)
         _, update, *lists = plan.steps.addresses
@@ -81,6 +80,11 @@ class Driver:
     def steps(self) -> int:
         return int(self._clock[0]) - 1
 
+    @property
+    def last_size(self) -> float:
+        """The number of cases in the last batch."""
+        return float(self._clock[1]) or 1.0
+
     def rows(self) -> Array:
         return self._words.take(self._rows)
 
@@ -90,11 +94,11 @@ class Driver:
         with np.errstate(all="ignore"):
             return a * b  # type: ignore[no-any-return]
 
-    def snapshot(self) -> tuple[Array, float]:
-        return self._region.copy(), self._clock[0]
+    def snapshot(self) -> tuple[Array, int]:
+        return self._words.copy(), self._last_shape
 
-    def restore(self, snapshot: tuple[Array, float]) -> None:
-        self._region[:], self._clock[0] = snapshot
+    def restore(self, snapshot: tuple[Array, int]) -> None:
+        self._words[:], self._last_shape = snapshot
 
     def run(self, orders: Indices, passes: int) -> Array:
         """Each pass's total, or NaN if a user's primitive failed.

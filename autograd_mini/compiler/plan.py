@@ -69,7 +69,6 @@ class Plan:
         self._first, self._span = memory.bottom, bottom - memory.bottom
         starts = [memory.allocate(self._span, below=True) for _ in range(self._rule.rows - 1)]
         self.rows = np.add.outer([self._first, *starts], places - self._first)
-        self.region = memory.bottom, bottom
         self._turns = np.full(self._span, HOLE)  # the variable at each address
         self._turns[places - self._first] = range(self.count)
 

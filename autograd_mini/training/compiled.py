@@ -24,7 +24,7 @@ from ..engine.floats import quietly
 from ..engine.value import Value, number_in
 from . import data, stock
 from .epochs import RUN_SECONDS, Trainer, shuffle_key
-from .optim import Optimizer
+from .optim import SGD, Optimizer
 
 __all__ = ["CompiledTrainer", "TooLarge", "predict"]
 
@@ -60,6 +60,7 @@ class CompiledTrainer(Trainer):
         known = _traces_for(design) if design else {}
         self._traces = [known.get(shape) or self._trace(groups[shape][0]) for shape in groups]
         known.update([pair for pair in zip(groups, self._traces) if not pair[1].captured])  # noqa: B905
+        self._is_memoryless = _is_memoryless(optimizer)
         self._update = _trace_update(optimizer, self.mean)
         programs = [traced.program for traced in [*self._traces, self._update]]
 
@@ -91,7 +92,8 @@ class CompiledTrainer(Trainer):
         weights, state, steps = optimizer.snapshot()
         others = [list(map(read, traced.captured)) for traced in [*self._traces, self._update]]
         others[-1][:0] = optimizer.settings().values()
-        self._moving.load([weights, *zip(*state, strict=True)], steps, others)
+        rows = [weights] if self._is_memoryless else [weights, *zip(*state, strict=True)]
+        self._moving.load(rows, steps, others)
         # Copying a large model in and out takes a while, so run for long enough to repay that.
         self._seconds = max(RUN_SECONDS, 40 * (time.perf_counter() - started))
         try:
@@ -106,6 +108,12 @@ class CompiledTrainer(Trainer):
         self._plain.run(epochs - len(new), target_loss, losses)  # which may raise the real cause
         return warnings.warn(BRANCHING, stacklevel=3)
 
+    def is_outdated(self) -> bool:
+        """Whether something has changed that the compiled code holds."""
+        return not stock.has_stock_step(self.optimizer) or (
+            self._is_memoryless != _is_memoryless(self.optimizer)
+        )
+
     def _keep(self, new: list[float], losses: list[float]) -> None:
         snapshot, recorded = self._snapshot(), len(losses)
         try:
@@ -114,14 +122,22 @@ class CompiledTrainer(Trainer):
             if len(losses) == recorded + len(new):
                 self.optimizer.restore(snapshot)
         # A callback may read the last batch's gradient, as it can when uncompiled.
-        size = (len(self.rows) - 1) % self.batch_size + 1 if self.mean else 1
-        slopes = (self._moving.sums() / size).tolist()
-        for parameter, slope in zip(self.optimizer.parameters, slopes, strict=True):
+        for parameter, slope in zip(
+            self.optimizer.parameters, self._slopes().tolist(), strict=True
+        ):
             parameter._grad = slope
 
+    def _slopes(self) -> Any:
+        return self._moving.sums() * (1 / self._moving.last_size if self.mean else 1)
+
     def _snapshot(self) -> Any:
-        rows = self._moving.rows()
-        return rows[0].tolist(), rows[1:].T.tolist(), self._moving.steps
+        optimizer, rows, steps = self.optimizer, self._moving.rows(), self._moving.steps
+        if steps == optimizer.steps:
+            return optimizer.snapshot()
+        state = rows[1:].T
+        if self._is_memoryless:  # SGD's state is its last change
+            state = 0.0 - optimizer.lr * self._slopes()[:, None]
+        return rows[0].tolist(), state.tolist(), steps
 
     def _epochs(self, most: int, last_finite: Any) -> list[float]:
         """Run ahead with no checks. If the end is not finite, go back, and take smaller strides."""
@@ -196,14 +212,22 @@ class CompiledTrainer(Trainer):
         return trace(run, [*parameters, *case])._replace(results=())  # which would hold the graph
 
 
+def _is_memoryless(optimizer: Any) -> bool:
+    """Whether no step reads the state. Not writing it then doubles the speed of an update."""
+    return type(optimizer) is SGD and stock.is_stock(optimizer) and optimizer.momentum == 0
+
+
 def _trace_update(optimizer: Optimizer, mean: bool) -> Trace:
     """The rule for one weight, whose gradient comes as two factors."""
     weight, a, b = Value(optimizer.parameters[0]._data), Value(1.0), Value(1.0)
     state, step, size = list(map(Value, optimizer.state[0])), Value(optimizer.steps + 1), Value(1.0)
     settings = {name: Value(setting) for name, setting in optimizer.settings().items()}
+    state = [] if _is_memoryless(optimizer) else state
 
     def run() -> list[Any]:
         slope = a * b * (1 / size) if mean else a * b
+        if _is_memoryless(optimizer):
+            return [optimizer.update(weight, slope, [0.0], step, **settings | {"momentum": 0.0})[0]]
         moved, new_state = optimizer.update(weight, slope, state[:], step, **settings)
         if len(new_state) != len(state):
             raise ValueError(f"update gave {len(new_state)} numbers of state, not {len(state)}")

@@ -90,6 +90,9 @@ class Trainer:
             if losses[-1] <= target_loss or time.perf_counter() > deadline:
                 return
 
+    def is_outdated(self) -> bool:
+        return False
+
     def evaluate(self, rows: Table, targets: Table) -> float:
         """The loss on other data, summed or averaged like the training loss."""
         total = sum(map(number_in, self._losses(rows, targets, range(len(rows)))))

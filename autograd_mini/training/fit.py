@@ -12,7 +12,7 @@ from ..engine.value import Value
 from ..nn.columns import Names
 from ..nn.losses import Loss, squared_error
 from ..nn.module import Module
-from . import data, defaults, stock
+from . import data, defaults
 from .audit import Audit
 from .choice import design, trainer_for
 from .epochs import DivergenceError, Trainer
@@ -148,11 +148,10 @@ def _parameters(model: Module, optimizer: Optimizer | None) -> list[Value]:
 
 def _is_outdated(trainer: Trainer, before: list[Value], after: list[Value]) -> bool:
     """Whether a callback changed which weights there are, or anything that compiled code holds."""
-    if set(before) != set(after):
+    if set(before) != set(after) or trainer.is_outdated():
         return True
     return bool(trainer.design) and (
         trainer.design != design(trainer.model, trainer.optimizer.parameters, trainer.loss)
-        or not stock.has_stock_step(trainer.optimizer)
     )
 
 

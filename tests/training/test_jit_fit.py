@@ -243,6 +243,7 @@ def test_callbacks_may_change_anything():
 
         def meddle(history):
             optimizer.lr /= 2
+            optimizer.momentum = [0.5, 0.0, 0.0][history.epochs % 3]
             rows[0, 0] += 1
             model.parameters()[0].data += 1
             model.layers[0].neurons[history.epochs].activation = "tanh"
