@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..engine.careful import where
-from ..engine.sums import fused
+from ..engine.sums import Recipe
 from ..engine.value import Value
 from .program import ALL, OWN_ROWS, Program
 
 
 def flatten(
-    order: list[Value],
+    recipes: list[Recipe],
     given: list[Value],
     results: Sequence[Value | float],
     guards: list[Value],
@@ -21,8 +21,7 @@ def flatten(
     program = Program([str(x.label or f"input{i}") for i, x in enumerate(given)])
     places = {node: index for index, node in enumerate(given)}
     held = [program.one]  # whether the first so many guards all hold
-    kept = [*given, *guards, *[y for y in results if isinstance(y, Value)]]
-    for node, op, nodes, numbers in fused(order, kept):
+    for node, op, nodes, numbers in recipes:
         if node in places:
             continue
         if op is None:

@@ -44,8 +44,8 @@ def names_of(args: Sequence[Any], kwargs: Any) -> list[str]:
 class Path:
     """The trace of `function(*args, **kwargs)`. Making it changes no Value and no variable.
 
-    The program takes `inputs`. It gives the numbers in the result, and then, if it `has_effects`,
-    those that `apply` stores.
+    The program takes any `weights`, then `inputs`. It gives the numbers in the result, and then, if
+    it `has_effects`, those that `apply` stores.
     """
 
     def __init__(
@@ -55,6 +55,7 @@ class Path:
         kwargs: Any,
         slots: Iterable[Slot] = (),
         as_values: tuple[type, ...] = (),
+        weights: Sequence[Value] = (),
     ) -> None:
         self.variables = list(map(Variable, slots))
         tracer, inputs = Tracer(), list[Value]()
@@ -83,7 +84,7 @@ class Path:
             return [tracer.latest(y, y._data) if isinstance(y, Value) else y for y in outputs]
 
         outputs = tracer.run(run)
-        self.program, self.captured, _ = tracer.program(inputs, outputs)
+        self.program, self.captured, _ = tracer.program([*weights, *inputs], outputs)
         self.traced_numbers = [y._data if isinstance(y, Value) else y for y in outputs]
         self._grads_read = list(tracer.old_grads)
         self.size, self.saw_types, self.strays = tracer.size, tracer.saw_types, tracer.strays

@@ -17,6 +17,7 @@ from ..engine.careful import where
 from ..engine.graph import UNREACHED, Node, clock, inputs, topological_order
 from ..engine.modes import run_with, tracing
 from ..engine.ops import Op
+from ..engine.sums import Recipe, fused
 from ..engine.value import Value, record
 from . import hooks
 from .flattening import flatten
@@ -103,10 +104,11 @@ class Tracer(Observer):
         self.data: dict[Value, Any] = {}  # what has been assigned to each .data, and each .grad
         self.grads: dict[Value, Any] = {}
         self.old_grads: dict[Value, Value] = {}  # an input for each .grad that is read
+        self.recipes: dict[Value, Recipe] = {}  # from derivatives, so that no sum is sought twice
         self._old_data: dict[Value, float] = {}
         self._versions: dict[Value, Value] = {}
         # For each backward(), its nodes, and a function that works out their gradients on demand.
-        self._sweeps: list[tuple[set[Value], Callable[[], dict[Value, Value]]]] = []
+        self._sweeps: list[tuple[Callable[[], set[Value]], Callable[[], dict[Value, Value]]]] = []
 
     def run(self, function: Callable[[], Any]) -> Any:
         try:
@@ -122,15 +124,16 @@ class Tracer(Observer):
     def program(self, arguments: Sequence[Value], results: Sequence[Any]) -> "Trace":
         """Its inputs are the arguments, the captured Values' numbers, and then `old_grads`."""
         roots = [result for result in results if isinstance(result, Value)]
-        order = topological_order([*self.guards, *roots], since=self.start)
+        with _no_collecting():
+            recipes = fused([*self.guards, *roots], self.start, known=self.recipes)
         given = {*arguments, *self.old_grads.values()}
         if not given.isdisjoint(topological_order(self.strays, since=self.start)):
             self.give_up(ANOTHER_THREAD)
-        captured = [node for node in order if node._born < self.start and node not in given]
+        captured = [x for x, _, _, _ in recipes if x._born < self.start and x not in given]
         sources = [*arguments, *captured, *self.old_grads.values()]
         with floats.quietly(), _no_collecting():
             return Trace(
-                flatten(order, sources, results, self.guards, self.times), captured, results
+                flatten(recipes, sources, results, self.guards, self.times), captured, results
             )
 
     def give_up(self, reason: str) -> NoReturn:
@@ -219,7 +222,7 @@ class Tracer(Observer):
             if value not in self.old_grads:
                 self.old_grads[value] = stand_in(Number, Value(value._grad))
             return self.old_grads[value]
-        found = [sweep()[value] for nodes, sweep in self._sweeps if value in nodes]
+        found = [sweep()[value] for nodes, sweep in self._sweeps if value in nodes()]
         if not found:
             return UNREACHED
         return self._plain(sum(found[1:], found[0]) if _is_leaf(value) else found[-1])
@@ -228,14 +231,14 @@ class Tracer(Observer):
         self.grads[value] = UNREACHED if number is None else self._plain(number)
 
     def backward(self, y: Value) -> None:
-        order = topological_order([y], since=self.start)
+        recipes = symbolic.traced_recipes([y], self.start, self.grads)
         # Old Values, and those with a .grad assigned, are settled now. Others seldom are asked for.
-        settled = [x for x in order if x._born < self.start or x in self.grads]
+        settled = [x for x, _, _, _ in recipes if x._born < self.start or x in self.grads]
         if any(x._born < self.start and x.op is not None for x in settled):
             self.give_up("backward() reaches a Value that was computed outside. Compute it inside")
-        y = self.latest(y, y._data)
-        order += [] if order[-1] is y else topological_order([y], self.start, set(order))
-        for x, slope in zip(settled, symbolic.reverse(order, y, settled), strict=True):
+        if (y := self.latest(y, y._data)) is not recipes[-1][0]:
+            recipes = symbolic.traced_recipes([y], self.start, self.grads)
+        for x, slope in zip(settled, symbolic.reverse_over(recipes, y, settled), strict=True):
             slope = stand_in(Number, _frozen(slope))
             so_far = self.get_grad(x) if _is_leaf(x) else 0.0
             is_zero = type(so_far) is float and so_far == 0
@@ -243,9 +246,10 @@ class Tracer(Observer):
 
         @cache
         def sweep() -> dict[Value, Value]:
+            order = topological_order([y], self.start)
             return dict(zip(order, symbolic.reverse(order, y, order), strict=True))
 
-        self._sweeps.append((set(order), sweep))
+        self._sweeps.append((cache(lambda: set(topological_order([y], self.start))), sweep))
 
     def detach(self, value: Value) -> Value:
         return Value(self.get_data(value), value.label)

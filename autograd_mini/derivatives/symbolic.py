@@ -1,7 +1,7 @@
 """The sweep with Values in place of floats: its result is the derivative's own graph."""
 
 import sys
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from functools import reduce
 from itertools import repeat
 from math import inf, isfinite
@@ -41,19 +41,19 @@ def gradients(y: Value, xs: Iterable[Value]) -> list[Value]:
         if not isinstance(item, Value):
             raise TypeError(f"gradients needs {name} to be a Value, got {type(item).__name__}")
     # Nothing older than the oldest x can depend on it, so the walk stops there.
-    order = topological_order([y], since=min([x._born for x in xs], default=y._born))
-    return reverse(order, y, xs)
+    since = min([x._born for x in xs], default=y._born)
+    return reverse(() if tracing.get() else topological_order([y], since), y, xs)
 
 
 def reverse(order: Sequence[Value], y: Value, xs: Sequence[Value]) -> list[Value]:
     """Reverse mode over the nodes in `order`: dy/dx for each x."""
+    return reverse_over(_recipes(order, [y], xs), y, xs)
+
+
+def reverse_over(recipes: Sequence[Recipe], y: Value, xs: Sequence[Value]) -> list[Value]:
     start, choices = next(clock), _Choices()
-    recipes = _recipes(order, [y, *xs])
-    terms: dict[Value, list[Term]] = {x: [] for x in xs}  # for each node that needs a derivative
+    terms = _dependents(recipes, xs)  # for each node that needs a derivative, the terms so far
     unrelated = terms.keys().isdisjoint
-    for value, _, operands, _ in recipes:
-        if not unrelated(operands):
-            terms[value] = []
     terms[y] = [(1.0, 1.0, True, True)]
     totals, unmasked = {}, []
 
@@ -96,10 +96,10 @@ def forward(order: Sequence[Value], tangents: dict[Value, Any], ys: Sequence[Val
     start, choices = next(clock), _Choices()
     totals = {x: (rate, _moves(rate)) for x, rate in tangents.items() if _moves(rate) is not False}
     # Look back from ys first, so that a branch not chosen costs nothing and warns of nothing.
-    wanted, used, steps = dependents(order, totals), set(ys), []
-    for recipe in reversed(_recipes(order, [*ys, *tangents])):
+    recipes = _recipes(order, ys, tangents)
+    wanted, used, steps = _dependents(recipes, totals), set(ys), []
+    for recipe in reversed(recipes):
         if (value := recipe[0]) in used and value not in tangents:
-            wanted.update([x for x in recipe[2] if x is not None and x._born > start])
             steps.append((value, edges := _edges(recipe, wanted)))
             used.update([edge[0] for edge in edges])
     for value, edges in reversed(steps):
@@ -111,9 +111,17 @@ def forward(order: Sequence[Value], tangents: dict[Value, Any], ys: Sequence[Val
     return _fresh([totals[y][0] if y in totals else 0.0 for y in ys], start)
 
 
-def _recipes(order: Sequence[Value], kept: list[Value]) -> list[Recipe]:
+def _recipes(order: Sequence[Value], ys: Sequence[Value], xs: Collection[Value]) -> list[Recipe]:
+    if not tracing.get():
+        return [(x, x.op, *inputs(x)) for x in order]
+    return traced_recipes(ys, min([x._born for x in xs], default=next(clock)), xs)
+
+
+def traced_recipes(ys: Sequence[Value], since: int, xs: Iterable[Value]) -> list[Recipe]:
     """For the compiler, sums of products are dots first, so that their derivatives are small."""
-    return fused(order, kept) if tracing.get() else [(x, x.op, *inputs(x)) for x in order]
+    recipes = fused(ys, since, xs)
+    tracing.get().recipes.update([(recipe[0], recipe) for recipe in recipes if recipe[1]])
+    return recipes
 
 
 def alias(value: Value, number: float) -> Value:
@@ -127,12 +135,17 @@ def _moves(rate: Any) -> Any:
     return rate != 0 if is_number else True
 
 
-def dependents(order: Sequence[Value], xs: Iterable[Value]) -> set[Value]:
+def dependents(order: Sequence[Value], xs: Iterable[Value]) -> Container[Value]:
     """The xs and every node computed from them."""
-    found = set(xs)
-    for value in order:
-        if not found.isdisjoint(inputs(value)[0]):
-            found.add(value)
+    return _dependents([(x, x.op, *inputs(x)) for x in order], xs)
+
+
+def _dependents(recipes: Iterable[Recipe], xs: Iterable[Value]) -> dict[Value, list[Term]]:
+    found: dict[Value, list[Term]] = {x: [] for x in xs}
+    unrelated = found.keys().isdisjoint
+    for value, _, operands, _ in recipes:
+        if not unrelated(operands):
+            found[value] = []
     return found
 
 

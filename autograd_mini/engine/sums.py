@@ -1,8 +1,7 @@
 """Find the sums and dot products in a graph that was written with + and *."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import chain, compress
+from collections.abc import Container, Iterable, Mapping, Sequence
+from itertools import compress, filterfalse
 from operator import attrgetter, mul
 from typing import Any
 
@@ -14,8 +13,7 @@ from .value import Value, record
 # A node, and an op, operands and numbers (as `inputs` gives them) that make it, to rounding.
 Recipe = tuple[Value, Any, Sequence[Any], Sequence[float]]
 
-_left, _right, _a, _b = map(attrgetter, ["_left", "_right", "_a", "_b"])
-_ABSORBED = -1  # in place of a count of uses
+_left, _right, _a, _b, _born = map(attrgetter, ["_left", "_right", "_a", "_b", "_born"])
 
 
 def _sum_where(*xs: float) -> float:
@@ -26,60 +24,92 @@ def _sum_where(*xs: float) -> float:
 sum_where = ops.Op("sum_where", _sum_where, pick.partials, chooses=True)
 
 
-def fused(order: Sequence[Value], kept: Iterable[Value]) -> list[Recipe]:
-    """A recipe for each node, except those that are only part of a sum. The graph is not changed.
+def fused(
+    roots: Sequence[Value],
+    since: int = 0,
+    kept: Iterable[Value] = (),
+    known: Mapping[Value, Recipe] = {},
+) -> list[Recipe]:
+    """Like `topological_order`, as recipes, and without the nodes that are only part of a sum.
 
-    A node is such a part if it is a + or a ×, nothing else uses it, and it is not in `kept`.
-    Where a sum has other terms too, its products get a new node.
+    A node is such a part if it is a + or a ×, nothing else uses it, and it is not `kept`. Where a
+    sum has other terms too, its products get a new node. The graph is not changed. A node born
+    before `since` is given as a leaf, and one in `known` by the recipe there.
 
-    >>> from .graph import topological_order
     >>> y = sum(Value(w) * x for w, x in [(1, 2), (3, 4), (5, 6)])
-    >>> [op for _, op, _, _ in fused(topological_order([y]), [y]) if op]
+    >>> [op for _, op, _, _ in fused([y]) if op]
     [dot]
     """
-    # This sees every node of a trace, so it reads their slots directly.
-    pairs = [node for node in order if node._b is not None]
-    wide = [node._left for node in order if node._b is None]
-    uses = defaultdict[Any, int](int)
-    for operand in chain(kept, map(_left, pairs), map(_right, pairs), chain.from_iterable(wide)):
-        uses[operand] += 1
-    uses[None] = 2  # a constant is no part
-    recipes: list[Recipe] = []
-    for node in reversed(order):
-        if uses.get(node) != _ABSORBED:
-            is_sum = node.op is ops.add or node.op is ops.sum
-            recipes += (is_sum and _as_sum(node, uses)) or [(node, node.op, *inputs(node))]
-    return recipes[::-1]
+    whole = _used_twice(roots, since, known).union(roots, kept, known)
+    found: dict[Any, Any] = {None: None}
+    waiting = list(roots)
+    while waiting:
+        if (node := waiting.pop()) not in found:
+            op, recipe = node.op, known.get(node)
+            if node._born < since:
+                recipe = node, None, (), ()
+            elif not recipe and (op is ops.add or op is ops.sum):
+                recipe = _as_sum(node, whole)
+            found[node] = recipe = recipe or (node, op, *inputs(node))
+            waiting += filterfalse(found.__contains__, recipe[2])
+    del found[None]
+    return list(map(found.__getitem__, sorted(found, key=_born)))
 
 
-def _as_sum(node: Any, uses: Any) -> list[Recipe] | None:
-    """The recipes for a whole chain of +, youngest first, or None if it is too short to matter."""
+def _used_twice(roots: Sequence[Value], since: int, known: Mapping[Value, Recipe]) -> set[Any]:
+    """With them are the nodes born before `since`, and None, which stands for a constant."""
+    seen: set[Any] = {None}
+    twice: set[Any] = {None}
+    waiting: list[Any] = list(roots)
+    # This and `_as_sum` see every node of a trace, so they read the slots directly.
+    while waiting:
+        node = waiting.pop()
+        while node not in seen and node._born >= since:
+            seen.add(node)
+            if node._b is None or node in known:
+                operands = known[node][2] if node in known else node._left
+                if node.op is not ops.sum or node in known:  # none of these is a term of its own
+                    twice.update(operands := set(operands))
+                    operands -= seen
+                waiting += operands
+                break
+            waiting.append(node._right)
+            node = node._left
+        else:
+            twice.add(node)
+    return twice
+
+
+def _as_sum(node: Any, whole: Container[Any]) -> Recipe | None:
+    """The recipe for a whole chain of +, or None if it is too short to matter."""
     add, multiply, last = ops.add, ops.multiply, node
-    links, terms = [], []
+    terms = []
     # A number that is not the very one that was recorded has been overwritten since.
     while last._b is not None:
         a, b = last._left, last._right
-        if uses[a] == 1 and a.op is add and a._data is last._a:
+        if a not in whole and a.op is add and a._data is last._a:
             terms.append((b, last._b))
-            links.append(last := a)
-        elif uses[b] == 1 and b.op is add and b._data is last._b:
+            last = a
+        elif b not in whole and b.op is add and b._data is last._b:
             terms.append((a, last._a))
-            links.append(last := b)
+            last = b
         else:
             break
-    terms = [*zip(*inputs(last), strict=True), *reversed(terms)]  # in the order they were added
-    products = [x for x, n in terms if uses[x] == 1 and x.op is multiply and x._data is n]
+    terms += reversed([*zip(*inputs(last), strict=True)])
+    terms.reverse()  # into the order in which they were added
+    products = [x for x, n in terms if x not in whole and x.op is multiply and x._data is n]
     if len(terms) < (3 if len(products) > 1 else 4):
         return None
-    uses.update(dict.fromkeys(links + products if len(products) > 1 else links, _ABSORBED))
     if len(products) < 2:
-        return [(node, ops.sum, *zip(*terms, strict=True))]  # type: ignore[list-item]
+        return node, ops.sum, *zip(*terms, strict=True)  # type: ignore[return-value]
     factors = (*map(_left, products), *map(_right, products))
     sizes = (*map(_a, products), *map(_b, products))
     # A dot starts from 0, so it has no need of the one that Python's sum() starts from.
-    others = [(x, n) for x, n in terms if (n != 0 if x is None else uses[x] != _ABSORBED)]
-    if not others:
-        return [(node, ops.dot, factors, sizes)]
+    if len(terms) - len(products) == (terms[0][0] is None and terms[0][1] == 0):
+        return node, ops.dot, factors, sizes
+    taken = set(products)
+    others = [(x, n) for x, n in terms if (n != 0 if x is None else x not in taken)]
     dot = record(ops.dot, sum(map(mul, sizes, sizes[len(products) :])), factors, sizes)
-    whole = node, add if len(others) == 1 else ops.sum, *zip((dot, dot._data), *others, strict=True)
-    return [whole, (dot, ops.dot, factors, sizes)]  # type: ignore[list-item]
+    dot._born = max(map(_born, products))  # it takes their place
+    op = add if len(others) == 1 else ops.sum
+    return node, op, *zip((dot, dot._data), *others, strict=True)  # type: ignore[return-value]

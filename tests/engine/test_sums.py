@@ -5,12 +5,11 @@ import random
 import pytest
 
 from autograd_mini import Value, ops
-from autograd_mini.engine.graph import topological_order
 from autograd_mini.engine.sums import fused
 
 
 def rows(y, *kept):
-    return [op for _, op, _, _ in fused(topological_order([y]), [y, *kept]) if op]
+    return [op for _, op, _, _ in fused([y], kept=kept) if op]
 
 
 def products(count=4):
@@ -52,7 +51,7 @@ def test_the_recipes_give_the_graphs_numbers(seed):
             total = total + term() if draw.random() < 0.7 else term() + total
         pool.append(draw.choice([total.tanh(), ops.sum(total, term(), term()).sin()]))
     found = {}
-    for node, op, operands, numbers in fused(topological_order(pool), pool):
+    for node, op, operands, numbers in fused(pool):
         given = [n if x is None else found[x] for x, n in zip(operands, numbers, strict=True)]
         found[node] = op.evaluate(given) if op else node.data
     assert [found[y] for y in pool] == pytest.approx([y.data for y in pool], abs=1e-12)
