@@ -125,3 +125,5 @@ def sweep(order: Sequence[Node], root: Node) -> None:
         for node in reversed(order):  # youngest first, so a node has heard from all that use it
             if node._grad is not UNREACHED:
                 pass_back(node)
+            elif node.op is None:  # a leaf behind a flat relu has had its answer, which is 0
+                node._grad = 0.0

@@ -13,12 +13,11 @@ from ..nn.losses import Loss, squared_error
 from ..nn.module import Module
 from . import data
 from .optim import Optimizer
+from .slips import COMPUTED, FIXED, HIDDEN, STALE, name
 from .targets import warn_if_out_of_reach
 
 OPENING_CASES = 32  # all of these are looked at, and then
 ONE_IN = 101  # only so many, since a look costs about as much as a backward pass
-
-_FIXED = "If it is meant to stay fixed, use a plain number or its .detach()."
 
 
 class Audit:
@@ -74,18 +73,18 @@ class Audit:
             if node in self._left_out:
                 # A state that forward() carries along has been replaced again by now.
                 if node in self._added and node in set(self.model.parameters()):
-                    raise ValueError(_STALE.format(_name(node)))
+                    raise ValueError(STALE.format(name(node)))
             elif node._born < self._since:
-                raise ValueError(_stranger(node))
+                raise ValueError((HIDDEN if node.op is None else COMPUTED).format(name(node)))
             elif node.op is None:
                 made.add(node)
                 self._detaches |= isinstance(node.label, Part)
             elif getattr(node.label, "kind", "") == "sum":
                 first = graph.inputs(node)[0][0]  # a unit's first weight, if it is not fixed
                 if first in made and getattr(first.label, "kind", "") == "parameter":
-                    raise ValueError(_LATE.format(_name(first)))
+                    raise ValueError(_LATE.format(name(first)))
         if kept := made & self._last_made:  # a constant would have been made afresh
-            raise ValueError(_LATE.format(_name(_oldest(kept))))
+            raise ValueError(_LATE.format(name(_oldest(kept))))
         self._last_made = made
 
     def _check_targets(self, outputs: Any) -> None:
@@ -103,11 +102,11 @@ class Audit:
             )
         # An optimiser that holds weights which are no longer in use was made for an older model.
         if self._left_out and self._foreign & self._unreached:
-            raise ValueError(_STALE.format(_name(_oldest(self._left_out))))
+            raise ValueError(STALE.format(name(_oldest(self._left_out))))
         if self._unreached and not self._detaches and self._cut_off():
             warn(
                 "some weights change the loss but get no gradient from it, so they will not be "
-                f"trained. The first that it does not reach is {_name(_oldest(self._unreached))}. "
+                f"trained. The first that it does not reach is {name(_oldest(self._unreached))}. "
                 "Look for a .data or a comparison on the way, or leave them out of the optimiser.",
                 UserWarning,
             )
@@ -136,35 +135,11 @@ class Audit:
         return len(set(losses)) == 2 and losses == losses[:2] * 4
 
 
-_STALE = (
-    "the model has changed since the optimiser was made, so {} would never be trained. "
-    "Make the optimiser again."
-)
 _LATE = (
     "{} was made while the model ran, so the optimiser does not hold it and it would never be "
-    "trained. Make layers and weights in __init__. " + _FIXED
+    "trained. Make layers and weights in __init__. " + FIXED
 )
-
-
-def _stranger(node: Value) -> str:
-    if node.op is not None:
-        return (
-            f"the loss uses {_name(node)}, which was computed before training and would not be "
-            "kept up to date. Compute it in forward(), or write Value(a * b) for a starting "
-            f"weight. {_FIXED}"
-        )
-    return (
-        f"the loss depends on {_name(node)}, which is neither among the model's parameters() nor "
-        "the optimiser's, so it would never be trained. Keep it in an attribute of the model, "
-        f"and make whatever holds it an nn.Module. {_FIXED}"
-    )
 
 
 def _oldest(nodes: Iterable[Value]) -> Value:
     return min(nodes, key=lambda node: node._born)
-
-
-def _name(node: Value) -> str:
-    return (
-        node.label or (f"a {node.op} that gave" if node.op else "a Value of") + f" {node._data:g}"
-    )

@@ -13,6 +13,7 @@ from ..engine.graph import UNREACHED
 from ..engine.modes import tracing
 from ..engine.ops import sqrt
 from ..engine.value import Value
+from . import slips
 
 Snapshot = tuple[list[float], list[list[float]], int]  # the weights, their state, and the steps
 
@@ -24,7 +25,7 @@ class Optimizer:
     # Settings that lie in [0, bound). Any other may be any finite number.
     bounds: ClassVar[dict[str, float]] = {"lr": math.inf, "weight_decay": 1.0}
     _setting_names: tuple[str, ...] = ()
-    _owner: Any = None  # the model, if these were all of its parameters
+    _unwatched = ("_watch",)  # a compiled step does not read it
     lr: float
 
     def __init__(self, parameters: Iterable[Value], **settings: float) -> None:
@@ -43,8 +44,9 @@ class Optimizer:
             raise ValueError("an optimiser needs at least one parameter, got none")
         self.parameters = list(dict.fromkeys(listed))  # a tied weight moves once
         owner = getattr(parameters, "owner", None)
-        if owner is not None and set(owner.parameters()) == set(listed):
-            self._owner = owner
+        has_all = owner is not None and set(owner.parameters()) == set(listed)
+        self._watch = slips.Watch(owner if has_all else None)
+        slips.optimizers.add(self)
         self.state = [[0.0] * self.state_size for _ in self.parameters]
         self.steps = 0
         self._setting_names = tuple(settings)
@@ -61,6 +63,8 @@ class Optimizer:
 
     def step(self) -> None:
         """Move every parameter once, by its `.grad`."""
+        if not tracing.get():
+            self._watch.before_step(self.parameters)
         update, settings, step = self.update, self.settings(), self.steps + 1.0
         moved = [
             update(parameter.data, parameter.grad, state, step, **settings)
@@ -75,7 +79,7 @@ class Optimizer:
 
     def newcomers(self) -> set[Value]:
         """Weights that the model has gained since this optimiser was given all that it had."""
-        now = () if self._owner is None else self._owner.parameters()
+        now = () if self._watch.model is None else self._watch.model.parameters()
         return set(now).difference(self.parameters)
 
     def snapshot(self) -> Snapshot:

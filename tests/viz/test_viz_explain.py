@@ -53,7 +53,7 @@ def test_the_steps_add_up_to_exactly_what_backward_gives(nodes):
             if step.final:
                 finished.add(step.node)
     y.backward()
-    assert running == {node: node.grad for node in order if node.grad is not graph.UNREACHED}
+    assert [running.get(node, 0) for node in order] == [node.grad for node in order]
     assert finished == running.keys()
 
 
