@@ -1,6 +1,7 @@
 """Neuron, Layer and MLP: a unit, a row of units, and a stack of rows."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import pairwise
 from random import Random, getrandbits
 from typing import Any
@@ -9,12 +10,13 @@ from ..console import printable
 from ..engine.arguments import finite, is_sequence, whole
 from ..engine.functions import dots
 from ..engine.labels import Part
+from ..engine.modes import run_with
 from ..engine.ops import Op
 from ..engine.value import Value, record
 from .activations import Activation, name_of, resolve, suitable_start
 from .columns import entries
 from .initialisers import Initialiser, constant, he, uniform, xavier
-from .module import Module, label_parameter
+from .module import Module, label_parameter, labelled_later
 
 Seed = int | Random | None
 _UNCALLED: tuple[object, ...] = (uniform, constant, xavier, he)  # these make initialisers
@@ -81,9 +83,8 @@ class Layer(Module):
         seed: Seed = None,
     ) -> None:
         units, random = whole("the number of units", units, least=1), _generator(seed)
-        self.neurons = [
-            Neuron(inputs, activation, init=init, seed=random, fan_out=units) for _ in range(units)
-        ]
+        unit = partial(Neuron, inputs, activation, init=init, seed=random, fan_out=units)
+        self.neurons: list[Neuron] = [run_with(labelled_later, True, unit) for _ in range(units)]
 
     def forward(self, inputs: Any) -> Any:
         rows = [(*neuron.w, neuron.b) for neuron in self.neurons if type(neuron) is Neuron]
@@ -134,8 +135,8 @@ class MLP(Module):
         if not shapes:
             raise ValueError("an MLP needs at least one layer, but sizes is empty")
         functions = [resolve(activation)] * (len(shapes) - 1) + [resolve(output)]
-        self.layers = [
-            Layer(*shape, function, init=init, seed=random)
+        self.layers: list[Layer] = [
+            run_with(labelled_later, True, Layer, *shape, function, init=init, seed=random)
             for shape, function in zip(shapes, functions, strict=True)
         ]
 

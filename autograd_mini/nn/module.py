@@ -6,6 +6,7 @@ import functools
 import warnings
 from collections import deque
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from dataclasses import is_dataclass
 from itertools import product
 from types import FunctionType, SimpleNamespace
@@ -18,6 +19,9 @@ from ..engine.ops import Op
 from ..engine.value import Value
 from .columns import Names, in_order
 from .parameters import Parameters
+
+# True while a Layer or MLP builds its parts, whose own labels it would only replace.
+labelled_later: ContextVar[bool] = ContextVar("labelled_later", default=False)
 
 
 class Module:
@@ -42,7 +46,8 @@ class Module:
             @functools.wraps(build)
             def build_and_label(self: Module, *given: Any, **keywords: Any) -> None:
                 build(self, *given, **keywords)
-                self.relabel()
+                if not labelled_later.get():
+                    self.relabel()
 
             cls.__init__ = build_and_label  # type: ignore[method-assign, assignment]
         if isinstance(call := vars(cls).get("__call__"), FunctionType):
