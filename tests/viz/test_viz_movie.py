@@ -62,6 +62,20 @@ def test_watching_does_not_change_the_result(jit, options):
     assert (movie.times[0], movie.times[-1]) == (0, history.epochs)
 
 
+@pytest.mark.parametrize("epochs", [3, 3000])
+def test_nor_does_it_change_what_fit_chooses_by_default(epochs):
+    rows = np.random.default_rng(0).normal(size=(80, 2))
+    watched, alone = (nn.MLP(2, [3, 1], seed=0) for _ in range(2))
+    for model, callback in [(watched, ag.watch(watched, rows, rows[:, 0] > 0)), (alone, None)]:
+        nn.fit(model, rows, rows[:, 0] > 0, epochs=epochs, callback=callback)
+    assert watched.state_dict() == alone.state_dict()
+
+
+def test_a_curve_that_cannot_be_seen_is_said_to_be_off_the_chart(tmp_path):
+    movie = ag.watch(lambda x: x + 100, pd.Series([1, 2, 3], name="dose"), [1, 2, 3])
+    assert {"Output (off the chart), and the targets", "dose"} <= set(last_words(movie, tmp_path))
+
+
 @pytest.mark.parametrize("as_function", [False, True])
 def test_a_model_with_state_and_noise_does_not_notice(as_function):
     def run(watching):

@@ -27,7 +27,8 @@ class Cases:
         chosen = sorted(Random(0).sample(range(self.total), min(self.total, MOST_CASES)))
         self.rows, self.targets = (list(data.pick(x, chosen)) for x in (table, answers))
         self.width = max(map(len, self.rows))
-        self.names = [*map(text.visible, self._order[0] or data.names_of(rows) or ())]
+        titles = self._order[0] or data.names_of(rows) or [getattr(rows, "name", None) or 0]
+        self.names = list(map(text.visible, titles))
         if len(self.names) != self.width or all(map(str.isdigit, self.names)):
             self.names = [f"x{index}" for index in range(self.width)]
         self.levels = sorted({x for target in self.targets for x in target})

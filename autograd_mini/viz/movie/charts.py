@@ -89,7 +89,8 @@ class Axes:
         for x in self.across.ticks(5):
             svg.write(parent, self.at(x, 0)[0], top + height + 12, _tick(x), 14, style.MUTED)
         for y in self.up.ticks(int(height // 45) + 2):
-            svg.write(parent, left - 5, self.at(0, y)[1], _tick(y), 14, style.MUTED, "end")
+            size = 14 * min(1, 54 / style.width_of(_tick(y)))  # a long number must fit the margin
+            svg.write(parent, left - 5, self.at(0, y)[1], _tick(y), size, style.MUTED, "end")
         svg.write(parent, left + width / 2, top + height + 29, name, 14, style.MUTED)
 
     def curve(self, parent: Element, points: Iterable[Point], ink: str, thickness: float) -> None:
@@ -108,7 +109,7 @@ def _tick(x: float) -> str:
     for unit, letter in [(1e6, "M"), (1e3, "k")]:
         if 10 * unit <= abs(x) < 1e9:
             return text.number(float(f"{x / unit:.6g}"), 6) + letter
-    return (f"{x:.6g}" if not 0 < abs(x) < 1e-3 else f"{x:.2g}").replace("-", "−")
+    return text.number(float(f"{x:.6g}"), 6) if abs(x) < 1e9 else f"{x:.4g}".replace("-", "−")
 
 
 def tint(colour: str, strength: float) -> str:

@@ -121,16 +121,14 @@ class Curve(View):
         self.probed = range(0, 121, 5)
 
     def draw(self, parent: Element, box: Box, reading: Reading) -> None:
-        title(
-            parent,
-            box,
-            "Probability, and the targets" if self.scores else "Output, and the targets",
-        )
         axes = Axes(
             plot_area(box), self.across, Scale.over([self.range.low, self.range.high], 0.15)
         )
         xs = [x for [x] in self.grid]
         shown = self.shown([column[: len(xs)] for column in reading.outputs])
+        lost = not any(axes.up.low <= y <= axes.up.high for column in shown for y in column)
+        name = "Probability" if self.scores else "Output" + " (off the chart)" * lost
+        title(parent, box, f"{name}, and the targets")
         colours = [style.BLUE] if len(shown) == 1 else CLASSES
         for targets, colour in zip(self.wanted, colours, strict=False):
             for [x], y in zip(self.cases.rows, targets, strict=True):
