@@ -1,5 +1,6 @@
 """Pictures that we lay out ourselves, as trees of SVG elements."""
 
+import re
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
@@ -47,6 +48,12 @@ def write(
 def size_of(picture: Element) -> tuple[float, float]:
     _, _, width, height = map(float, picture.attrib["viewBox"].split())
     return width, height
+
+
+def points(written: str) -> list[tuple[float, float]]:
+    """The pairs of numbers in a path, a polygon or a translation."""
+    numbers = list(map(float, re.findall(r"-?[\d.]+", written)))
+    return list(zip(numbers[::2], numbers[1::2], strict=True))
 
 
 def paste(parent: Element, picture: Element, x: float, y: float) -> None:

@@ -217,6 +217,14 @@ def test_the_start_of_a_nan_gradient_is_marked_when_it_is_reached(visit):
     assert page.text_content("[data-part=n0-fault]") == "grad NaN starts here"
 
 
+def test_in_forward_mode_a_leaf_that_stays_still_has_a_tangent_of_0(visit):
+    a, _, e = example()
+    page = visit(ag.explain(e, wrt=[a], mode="forward").html)
+    page.keyboard.press("ArrowRight")
+    readings = page.locator("[data-part$=gradient]").all_text_contents()
+    assert sorted(readings) == ["tangent 0", "tangent 1", *["tangent ?"] * 3]
+
+
 def test_a_reload_keeps_the_step(visit):
     page = visit(ag.explain(example()[2]).html)
     page.fill("#slider", "8")

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import re
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -59,7 +58,7 @@ def _paint(canvas: Image.Image, group: Element, left: float, top: float) -> None
         line_width = max(1, round(_ZOOM * thickness))
         fill, stroke = (_colour(given.get(name, "none"), opacity) for name in ("fill", "stroke"))
         if part.tag == "g":
-            _paint(canvas, part, *_numbers(given["transform"]))
+            _paint(canvas, part, *svg.points(given["transform"])[0])
         elif part.tag == "rect":
             out = thickness / 2
             corners = at(x - out, y - out), at(x + width + out, y + height + out)
@@ -69,9 +68,8 @@ def _paint(canvas: Image.Image, group: Element, left: float, top: float) -> None
             corners = at(x - radius, y - radius), at(x + radius, y + radius)
             pen.ellipse(corners, fill, stroke, line_width)
         elif part.tag == "path":
-            for numbers in map(_numbers, given["d"].split("M")[1:]):
-                points = list(map(at, numbers[::2], numbers[1::2]))
-                pen.line(points, stroke, line_width, joint="curve")
+            for points in map(svg.points, given["d"].split("M")[1:]):
+                pen.line([at(*point) for point in points], stroke, line_width, joint="curve")
         elif part.tag == "text":
             font = _font(given["font-weight"] == "bold", size)
             pen.text(at(x, y), part.text or "", fill, font, _ANCHORS[given["text-anchor"]])
@@ -80,10 +78,6 @@ def _paint(canvas: Image.Image, group: Element, left: float, top: float) -> None
             how = Image.Resampling.NEAREST if given["style"] else Image.Resampling.BILINEAR
             pixels = round(_ZOOM * width), round(_ZOOM * height)
             canvas.paste(cells.convert("RGB").resize(pixels, how), at(x, y))
-
-
-def _numbers(words: str) -> list[float]:
-    return list(map(float, re.findall(r"-?[\d.]+", words)))
 
 
 def _colour(name: str, opacity: float) -> Any:

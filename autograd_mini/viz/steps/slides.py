@@ -8,7 +8,7 @@ from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from .. import style
+from .. import style, svg
 from ..drawing import Drawing
 from .narration import Story
 from .step import Step
@@ -32,7 +32,8 @@ class GraphStage:
             if words is not None:
                 parts[name].text = words
 
-        known = {index for index in scene.boxes if not self.story.flat.operands[index]}
+        leaves = {index for index in scene.boxes if not self.story.flat.operands[index]}
+        known = set(leaves)
         readings: dict[int, Step] = {}
         faults: dict[int, str] = {}
         passed: set[tuple[int, int | None]] = set()
@@ -67,6 +68,8 @@ class GraphStage:
                 if told := readings.get(index):
                     font = {"font_weight": "bold"} if told.final else {"font_style": "italic"}
                     restyle(f"n{index}-gradient", told.reading, fill=style.GRADIENT, **font)
+                elif unreached and self.quantity == "tangent" and index in leaves:
+                    restyle(f"n{index}-gradient", "tangent 0", fill=style.MUTED)
                 else:
                     restyle(f"n{index}-gradient", unreached, fill=style.MUTED)
                 if f"n{index}-fault" in parts:
@@ -147,7 +150,7 @@ class GraphStage:
             if group.get("class") == "node":
                 shape = group[0]
                 lines = group.findall("text")[-len(self._room[int(name[1:])]) :]
-                across = [x for x, _ in _points(shape.get("d") or shape.attrib["points"])]
+                across = [x for x, _ in svg.points(shape.get("d") or shape.attrib["points"])]
                 # Their text changes, so Graphviz's left edge would be off centre.
                 centred = {"text-anchor": "middle", "x": f"{(min(across) + max(across)) / 2:g}"}
                 for line in lines:
@@ -162,11 +165,7 @@ class GraphStage:
         return parts
 
 
-def _points(outline: str) -> list[tuple[float, float]]:
-    return [(float(x), float(y)) for x, y in re.findall(r"(-?[\d.]+),(-?[\d.]+)", outline)]
-
-
 def _shaft(arrowhead: str) -> str:
     """An arrowhead flattened into the line from its base to its tip."""
-    left, tip, right = _points(arrowhead)[:3]
+    left, tip, right = svg.points(arrowhead)[:3]
     return f"{(left[0] + right[0]) / 2:g},{(left[1] + right[1]) / 2:g} {tip[0]:g},{tip[1]:g}"
