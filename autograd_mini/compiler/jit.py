@@ -6,13 +6,14 @@ import struct
 import threading
 import types
 from collections.abc import Callable
+from dataclasses import dataclass
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..derivatives import trees
 from ..engine import floats, ops
 from ..engine.graph import clock
-from ..engine.modes import differentiating, tracing
+from ..engine.modes import differentiating
 from ..engine.value import Value
 from .budget import BRANCH, SHAPE, STATE, Budget
 from .mapping import Mapping
@@ -22,7 +23,7 @@ from .rehearsal import Memory, Rehearsal
 from .scalar import Scalar
 from .severed import numbers_for, sever, sever_cases
 from .state import Guard, holds_numbers
-from .tracing import LIMIT, Uncompilable
+from .tracing import LIMIT, Uncompilable, no_collecting
 
 SHAPE_LIMIT = 64  # shapes of arguments whose code is kept
 
@@ -54,7 +55,8 @@ def jit(f: Callable[..., Any]) -> "Compiled":
     return (CompiledMap if is_mapped else Compiled)(f)
 
 
-class Version(NamedTuple):
+@dataclass(slots=True)
+class Version:
     """Machine code, and the state that it is good for."""
 
     guard: Guard
@@ -76,7 +78,7 @@ class Compiled:
         self._for_records: Compiled | None = None
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if tracing.get() or differentiating.get():
+        if differentiating.get():
             return self._function(*args, **kwargs)
         numbers = args[0] if len(args) == 1 and type(args[0]) is list else args
         if not kwargs and _only_floats(map(type, numbers)):  # the usual call: nothing to search
@@ -85,17 +87,20 @@ class Compiled:
             numbers, shape = self._separate(args, kwargs)
             if shape is None:
                 return self._function(*args, **kwargs)
-        for guard, path, code, saving in self._shapes.get(shape, ()):
-            if guard.holds():
+        for version in self._shapes.get(shape, ()):
+            if version.guard.holds():
+                path = version.path
                 try:
-                    outputs = code.run(path.inputs(numbers) if path.reads_state else numbers)
+                    outputs = version.code.run(
+                        path.inputs(numbers) if path.reads_state else numbers
+                    )
                 except _MISFIT:
                     continue
                 if outputs is not None:
                     if outputs.pop():  # uncompiled, a NaN can be an error, or even a 0
                         with floats.quietly():
                             return self._uncompiled(args, kwargs)
-                    self._budget.debt -= saving
+                    self._budget.debt -= version.saving
                     return path.result(path.apply(outputs) if path.has_effects else outputs)
         return self._miss(shape, args, kwargs)
 
@@ -129,7 +134,7 @@ class Compiled:
     def _miss(self, shape: Any, args: Any, kwargs: Any) -> Any:
         started = perf_counter()
         if self._budget.allows_tracing():
-            with self._lock:
+            with self._lock, no_collecting():
                 return self._trace(shape, args, kwargs)
         result = self._uncompiled(args, kwargs)
         self._budget.missed(perf_counter() - started)
@@ -218,7 +223,7 @@ class CompiledMap(Compiled):
     """jit(vmap(f)). A version's code is a list of paths, which share its guard."""
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if tracing.get() or differentiating.get():
+        if differentiating.get():
             return self._function(*args, **kwargs)
         mapping = Mapping(args)
         given = trees.flatten(kwargs if mapping.rows is not None else (args, kwargs))[0]

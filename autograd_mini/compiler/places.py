@@ -88,6 +88,10 @@ class Keys(Place):
                 del self.holder[key]
 
 
+class Extras(Keys):
+    """Which attributes a function or a module has. Only code that looks for one needs a guard."""
+
+
 class Cells(Place):
     """What an array holds."""
 
@@ -102,14 +106,14 @@ class Cells(Place):
 
 
 class Sealed(Place):
-    """An object whose insides are its library's, such as a data frame. It cannot be put back."""
+    """State that a library keeps, as in a frame. Its holder is a function that describes it."""
 
     def read(self) -> Any:
         with suppress(Exception):  # what does not pickle, such as a lock, holds no numbers
-            return pickle.dumps(self.holder)
+            return self.holder()
 
     def write(self, reading: Any) -> None:
-        pass
+        pass  # it cannot be put back, so a function that changes it is never traced
 
 
 class Draws(Place):

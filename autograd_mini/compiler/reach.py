@@ -3,11 +3,14 @@
 import argparse
 import dis
 import functools
+import os
+import pickle
 import random
 import sys
 import types
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from enum import Enum
 from typing import Any
 
@@ -15,7 +18,7 @@ import numpy as np
 
 from ..engine.ops import TABLE, Op
 from ..engine.value import Value
-from .places import Cells, Draws, Items, Keys, Place, Sealed, Slot
+from .places import Cells, Draws, Extras, Items, Keys, Place, Sealed, Slot
 
 LIMIT = 5_000_000  # numbers and other objects
 
@@ -71,9 +74,16 @@ class Reach:
             key = (id(item), id(owner)) if isinstance(item, (list, tuple, np.ndarray)) else id(item)
             if isinstance(item, Value):
                 self.values[id(item)] = item
-            elif not isinstance(item, _CONSTANTS) and key not in self.seen:
+            if (
+                type(item) is not Value
+                and not isinstance(item, _CONSTANTS)
+                and key not in self.seen
+            ):
                 self.seen[key] = item
                 self._visit(item, name, owner)
+        if "label" in self.names:
+            for value in self.values.values():
+                self._add(Slot("a label", value, "label"))
         if self._size > LIMIT:
             self.obstacle = f"it reaches over {LIMIT:,} numbers, in {name}. Pass it those it needs"
 
@@ -94,11 +104,13 @@ class Reach:
             self._function(item, name)
         elif isinstance(item, types.ModuleType):
             if not _is_library(item.__name__):
-                self._attributes(vars(item), list(vars(item)), name)
+                self._namespace(item, name)
         elif isinstance(item, type):
             self._class(item)
         elif isinstance(item, _GENERATORS):
             self.places.append(Draws(name, item))
+        elif isinstance(item, ContextVar):
+            self.places.append(Sealed(name, item.get))
         elif isinstance(item, Iterator):
             self.obstacle = f"it uses {name}, an iterator or a file. Pass it the numbers instead"
         else:
@@ -134,16 +146,18 @@ class Reach:
         names, globals_, imports = _names_in(code)
         self.names |= names
         self._name(names)
+        if names & {"environ", "getenv"}:
+            self.places.append(Sealed("the environment", os.environ.copy))
         for key in globals_ | (names & space.keys() if names & {"globals", "eval"} else set()):
             self._add(Slot(key, space, key))
         self._waiting += [(sys.modules.get(key), key, None) for key in imports]
-        self._attributes(vars(function), list(vars(function)), name)
+        self._namespace(function, name)
         if self.names & _INTROSPECTION:
             self._name([key for key in self._unnamed if not key.startswith("__")], in_objects=True)
 
     def _class(self, kind: type) -> None:
         package = str(kind.__module__).partition(".")[0]
-        if issubclass(kind, Value) or (package != "autograd_mini" and _is_library(package)):
+        if issubclass(Value, kind) or (package != "autograd_mini" and _is_library(package)):
             return
         self._waiting += [(base, "", None) for base in kind.__bases__]
         self.places.append(Keys(kind.__name__, vars(kind)))
@@ -162,14 +176,17 @@ class Reach:
         is_users = kind in (types.SimpleNamespace, argparse.Namespace) or not any(
             _is_library(package) and package not in ("abc", "typing") for package in packages
         )
-        has_dict = hasattr(item, "__dict__")
-        if not is_users and (hasattr(kind, "__array__") or not has_dict):
-            self.places.append(Sealed(name, item, owner))
+        is_ours, has_dict = "autograd_mini" in packages, hasattr(item, "__dict__")
+        if not (is_users or is_ours) and (hasattr(kind, "__array__") or not has_dict):
+            self.places.append(Sealed(name, functools.partial(pickle.dumps, item), owner))
             return
+        if hasattr(kind, "cache_info"):  # what it remembers counts, and not how often that helped
+            self.places.append(Sealed(f"the cache of {name}", lambda: item.cache_info()[1:]))
         if packages[:1] == ["logging"]:  # what is logged is noticed as it happens
             return
         self._waiting.append((kind, "", None))
-        members = [pair for base in kind.__mro__[:-1] for pair in vars(base).items()]
+        bases = [base for base in kind.__mro__ if not issubclass(Value, base)]
+        members = [pair for base in bases for pair in vars(base).items()]
         slots = [key for key, x in members if isinstance(x, types.MemberDescriptorType)]
         self._attributes(item, [key for key in slots if not key.startswith("__")], name)
         if has_dict:
@@ -180,8 +197,12 @@ class Reach:
                 # A library's code is not read, so it might use anything. Ours would not use a log.
                 content = vars(item)[key]
                 is_log = type(content) is list and _SCALARS.issuperset(map(type, content))
-                if not is_log or "autograd_mini" not in packages:
+                if not is_log or not is_ours:
                     self._add(Slot(f"{name}.{key}", vars(item), key))
+
+    def _namespace(self, item: Any, name: str) -> None:
+        self.places.append(Extras(name, vars(item)))
+        self._attributes(vars(item), list(vars(item)), name)
 
     def _attributes(self, holder: Any, keys: Iterable[str], name: str) -> None:
         for key in keys:

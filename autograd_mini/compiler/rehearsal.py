@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import combinations
 from time import perf_counter
 from timeit import repeat
+from traceback import walk_tb
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,12 @@ import numpy as np
 from ..derivatives import trees
 from ..engine import floats
 from ..engine.graph import clock, topological_order
-from ..engine.modes import differentiating, run_with
 from ..engine.value import Value
 from .hooks import PASS_THEM
 from .paths import Path, is_setting, names_of, output
-from .places import Cells, Draws, Place, Slot
+from .places import Cells, Draws, Extras, Place, Slot
 from .reach import Reach
+from .standins import is_ours
 from .state import Guard, Saved, holds_numbers
 from .tracing import ANOTHER_THREAD, Observer, TooLarge, Uncompilable
 
@@ -89,8 +90,7 @@ class Rehearsal:
         for kinds in (known, (float, np.floating), (float, int, np.number)):
             memory.as_values = kinds
             try:
-                # As in a trace, the compiled functions that this one calls are run uncompiled.
-                return run_with(differentiating, True, Observer(self._notice).run, self._timed)
+                return Observer(self._notice).run(self._timed)
             except (Exception, Uncompilable) as error:
                 self._before.restore()
                 errors.append(error)
@@ -146,12 +146,16 @@ class Rehearsal:
         slots = self._variables()
         try:
             path = Path(*self._call, slots, self._memory.as_values)
-        except TypeError as error:
-            if not (read := [slot for slot in slots if slot.identity not in written]):
-                raise
-            # It may be only these that cannot be traced, as in math.sqrt(lr).
-            self._memory.fixed.update(slot.identity for slot in read)
-            raise Uncompilable(f"{read[0].name} changes, and {error}") from None
+        except TooLarge:
+            raise
+        except Exception as error:
+            # It may be only the numbers that it reads that cannot be traced, as in math.sqrt(lr).
+            if read := [slot for slot in slots if slot.identity not in written]:
+                self._memory.fixed.update(slot.identity for slot in read)
+                raise Uncompilable(f"{read[0].name} changes, and {error}") from None
+            if is_ours(list(walk_tb(error.__traceback__))[-1][0]) and isinstance(error, TypeError):
+                raise  # it says what to write instead
+            raise Uncompilable(f"tracing it raises {error!r}") from None
         values = self._reach.values
         if changes := self._before.changes():
             self._memory.learn(changes)
@@ -203,11 +207,11 @@ class Rehearsal:
     def _guard(self, path: Path) -> Guard:
         variables = {variable.slot for variable in path.variables}
         places = [place for place in self._watched if place.owner not in variables]
+        if not self._reach.names & {"getattr", "hasattr"}:
+            places = [place for place in places if not isinstance(place, Extras)]
         guard = Guard((place, self._before.readings[place]) for place in places)
-        if (
-            not self._only_looking
-            and min(repeat(guard.holds, number=1, repeat=3)) > 2 * self.seconds + 1e-4
-        ):
+        checking = min(repeat(guard.holds, number=1, repeat=3))
+        if checking > 2 * self.seconds + 2e-4 and not self._only_looking:
             raise Uncompilable(
                 "checking the data that it can reach takes longer than running it. Pass it just "
                 "the numbers that it needs"

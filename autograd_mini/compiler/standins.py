@@ -25,6 +25,10 @@ def _asked_by_us() -> bool:
     frame: Any = sys._getframe(2)
     while frame.f_code.co_name == "__instancecheck__":
         frame = frame.f_back
+    return is_ours(frame)
+
+
+def is_ours(frame: Any) -> bool:
     return str(frame.f_globals.get("__package__")).startswith("autograd_mini")
 
 
@@ -96,11 +100,14 @@ class Number(Value):
         return Value.__format__(self, specification) if specification else Value.__repr__(self)
 
     def __float__(self) -> float:
-        raise TypeError(
+        message = (
             "compiled code cannot turn this number into a plain float, which would keep its value "
             "from the first call. Leave out float(), and use ag.exp, ag.sqrt and so on in place "
             "of the math module."
         )
+        if trace := tracing.get():
+            trace.refusal = message
+        raise TypeError(message)
 
     def __copy__(self, *memo: Any) -> "Number":
         return self
@@ -121,7 +128,7 @@ class Whole(Number):
 
     def require_exact(self) -> None:
         if not abs(self) < 2.0**53:
-            raise ValueError("compiled code holds numbers as floats, so ints must be below 2**53")
+            tracing.get().give_up("it needs every digit of an int above 2**53")
 
     def pinned(self) -> Any:
         self.require_exact()

@@ -15,7 +15,7 @@ from ..derivatives.protocols import with_numpy
 from ..engine import floats, graph, ops
 from ..engine.careful import where
 from ..engine.graph import UNREACHED, Node, clock, inputs, topological_order
-from ..engine.modes import run_with, tracing
+from ..engine.modes import differentiating, run_with, tracing
 from ..engine.ops import Op
 from ..engine.sums import Recipe, fused
 from ..engine.value import Value, record
@@ -47,7 +47,7 @@ class TooLarge(ValueError):
 
 
 @contextmanager
-def _no_collecting() -> Iterator[None]:
+def no_collecting() -> Iterator[None]:
     """A growing graph has no garbage, and searching it for some would double the time."""
     was_collecting = gc.isenabled()
     try:
@@ -66,8 +66,11 @@ class Observer:
         self.strays: list[Value] = []  # the Values that other threads have looked at
 
     def run(self, function: Callable[[], Any]) -> Any:
-        with self._listening(), _no_collecting(), hooks.installed(self.strays):
-            result = run_with(hooks.noticing, self._notice, function)
+        with self._listening(), no_collecting(), hooks.installed(self.strays):
+            # Compiled functions that this one calls step aside, so that their work is seen.
+            result = run_with(
+                hooks.noticing, self._notice, run_with, differentiating, True, function
+            )
         if self.size > LIMIT:
             raise TooLarge(self.size, finished=True)
         return result
@@ -101,6 +104,7 @@ class Tracer(Observer):
         self.times: list[int] = []  # nodes born from then on were computed under that guard
         self.stand_ins: list[Value] = []
         self.saw_types = False  # whether an int in place of a float might take another branch
+        self.refusal = ""  # an error of ours that the function may have caught
         self.data: dict[Value, Any] = {}  # what has been assigned to each .data, and each .grad
         self.grads: dict[Value, Any] = {}
         self.old_grads: dict[Value, Value] = {}  # an input for each .grad that is read
@@ -123,15 +127,17 @@ class Tracer(Observer):
 
     def program(self, arguments: Sequence[Value], results: Sequence[Any]) -> "Trace":
         """Its inputs are the arguments, the captured Values' numbers, and then `old_grads`."""
+        if self.refusal:
+            self.give_up(self.refusal)
         roots = [result for result in results if isinstance(result, Value)]
-        with _no_collecting():
+        with no_collecting():
             recipes = fused([*self.guards, *roots], self.start, known=self.recipes)
         given = {*arguments, *self.old_grads.values()}
         if not given.isdisjoint(topological_order(self.strays, since=self.start)):
             self.give_up(ANOTHER_THREAD)
         captured = [x for x, _, _, _ in recipes if x._born < self.start and x not in given]
         sources = [*arguments, *captured, *self.old_grads.values()]
-        with floats.quietly(), _no_collecting():
+        with floats.quietly(), no_collecting():
             return Trace(
                 flatten(recipes, sources, results, self.guards, self.times), captured, results
             )
@@ -230,12 +236,16 @@ class Tracer(Observer):
     def set_grad(self, value: Value, number: Any) -> None:
         self.grads[value] = UNREACHED if number is None else self._plain(number)
 
+    def require_fresh(self, swept: Sequence[Value]) -> None:
+        """An old node's slopes are those of the numbers that it recorded, which are not inputs."""
+        if any(x._born < self.start and x.op is not None for x in swept):
+            self.give_up("a gradient passes through a Value computed outside. Compute it inside")
+
     def backward(self, y: Value) -> None:
         recipes = symbolic.traced_recipes([y], self.start, self.grads)
         # Old Values, and those with a .grad assigned, are settled now. Others seldom are asked for.
         settled = [x for x, _, _, _ in recipes if x._born < self.start or x in self.grads]
-        if any(x._born < self.start and x.op is not None for x in settled):
-            self.give_up("backward() reaches a Value that was computed outside. Compute it inside")
+        self.require_fresh(settled)
         if (y := self.latest(y, y._data)) is not recipes[-1][0]:
             recipes = symbolic.traced_recipes([y], self.start, self.grads)
         for x, slope in zip(settled, symbolic.reverse_over(recipes, y, settled), strict=True):

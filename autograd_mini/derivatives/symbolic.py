@@ -120,6 +120,8 @@ def _recipes(order: Sequence[Value], ys: Sequence[Value], xs: Collection[Value])
 def traced_recipes(ys: Sequence[Value], since: int, xs: Iterable[Value]) -> list[Recipe]:
     """For the compiler, sums of products are dots first, so that their derivatives are small."""
     recipes = fused(ys, since, xs)
+    if since < tracing.get().start:
+        tracing.get().require_fresh([recipe[0] for recipe in recipes if recipe[0]._born >= since])
     tracing.get().recipes.update([(recipe[0], recipe) for recipe in recipes if recipe[1]])
     return recipes
 

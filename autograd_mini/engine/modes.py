@@ -4,8 +4,8 @@ from collections.abc import Callable
 from contextvars import ContextVar, copy_context
 from typing import Any
 
-# True while a function runs to be differentiated. Compiled code, which gives plain numbers, must
-# then step aside, since any Value that it captures may be the variable.
+# True while a function runs to be differentiated or compiled. Compiled code, which gives plain
+# numbers, must then step aside, since any Value that it captures may be the variable.
 differentiating: ContextVar[bool] = ContextVar("differentiating", default=False)
 
 # The compiler's record of the function that it is tracing, whose numbers may differ next time.

@@ -154,8 +154,7 @@ def test_ints_and_comparisons_count_and_index():
     compiled = ag.jit(function)
     for x, n in [(1.5, 2), (2.5, 2), (-1.5, 2), (1.5, 3), (0.5, 3)]:
         same(compiled(x, n), function(x, n))
-    with pytest.raises(ValueError, match="below 2"):
-        ag.jit(lambda n: n % 10)(10**17 + 3)
+    assert list(map(ag.jit(lambda n: n % 10), [12, 10**17 + 3, 14])) == [2, 3, 4]
 
 
 def test_models_as_arguments_are_told_apart():
@@ -233,7 +232,6 @@ def test_values_and_transformations_run_it_uncompiled():
     [
         (lambda x: copy.deepcopy([Value(x)])[0], "only its container"),
         (lambda x: float(Value(x).data), "Leave out float"),
-        (lambda x: (x > 0) & 2, "unsupported operand"),
         (lambda x: math.exp(x), "ag.exp"),
         (lambda x: f"{x:.2f}", "returns numbers"),
     ],

@@ -6,6 +6,7 @@ import functools
 import itertools
 import logging
 import math
+import os
 import random
 import time
 import types
@@ -112,6 +113,14 @@ CHANGES = {
         "d.loc[0, 'a'] = 5.0",
         "d['a'] = [0.0, 1.0]",
     ),
+    "cache": (
+        "k = 1\n@functools.cache\ndef g(): return k\ndef f(x): return g() * x",
+        "k = 2; g.cache_clear()",
+    ),
+    "context variable": (
+        "import contextvars\nv = contextvars.ContextVar('v')\ndef f(x): return v.get(1) * x",
+        "v.set(2)",
+    ),
     "inner jit": ("k = 1\ng = ag.jit(lambda x: k * x)\ndef f(x): return g(x)", "k = 2"),
     "derivative": ("y = 2.0\nf = ag.grad(lambda w: (3 * w - y) ** 2)", "y = 1.0", "y = 0.0"),
     "primitive": (
@@ -119,6 +128,12 @@ CHANGES = {
         "k = 3.0",
     ),
     "not traceable": ("k = 4.0\ndef f(x): return math.sqrt(k) * x", "k = 9.0", "k = 16.0"),
+    "attribute of a Value": (
+        "class P(Value): k = 1\np = P(1.0)\ndef f(x): return p * p.k * x * len(p.label or 'a')",
+        "p.k = 2",
+        "p.label = 'abc'",
+    ),
+    "attribute of a function": ("def f(x): return getattr(f, 'k', 1) * x", "f.k = 2", "f.k = 3"),
     "Value rebound": ("w = Value(1.0)\ndef f(x): return w * x", "w = w - 0.5", "w.data = 7"),
     "model": (
         "f = nn.MLP(1, [2, 1], seed=0)",
@@ -163,6 +178,13 @@ def test_an_equal_weight_in_place_of_another_is_seen():
     assert compiled(1.0) == 1
     weights[0].data = 5
     assert compiled(1.0) == 6
+
+
+def test_the_environment_is_seen(monkeypatch):
+    compiled = ag.jit(lambda x: x * float(os.getenv("SCALE", "1")))
+    assert compiled(2.0) == 2
+    monkeypatch.setenv("SCALE", "3")
+    assert compiled(2.0) == 6
 
 
 def test_a_patched_layer_is_seen(monkeypatch):
@@ -221,6 +243,7 @@ WRITES = {
     "rebound": "s = [1.0]\ndef f(x):\n global s; s = [s[0] * x]\n return x",
     "array": "s = np.zeros(2); view = s[:1]\ndef f(x):\n s[:] += x\n return s.sum()",
     "array rebound": "s = np.zeros(2)\ndef f(x):\n global s; s = s + x\n return s.sum()",
+    "on itself": "def f(x):\n f.n = getattr(f, 'n', 0) + 1\n return f.n * x",
     "from None": "s = None\ndef f(x):\n global s; s = 2 * x\n return x",
     "cache": "s = {}\ndef f(x):\n return x * s.setdefault('k', 3)",
 }
@@ -253,6 +276,10 @@ UNREPEATABLE = {
     "argument's type": "def f(x): return x if type(x) is float else -x",
     "another thread": "def f(x):\n with ThreadPoolExecutor(1) as pool:\n"
     "  return pool.submit(lambda: x if x > 3 else -x).result()",
+    "plain float": "def f(x):\n try: return math.log(x - 3)\n except Exception: return -1.0",
+    "tracing it raises": "def f(x): return x.hex().count('f')",
+    "computed outside": "w = Value(2.0); h = w * w\ndef f(x):\n w.data += 1\n"
+    " return ag.gradients(h * x, [w])[0].data",
     "new branches": "def f(x): return {k / 2: k for k in range(99)}[x]",
 }
 

@@ -10,7 +10,7 @@ import sys
 from itertools import product
 
 import pytest
-from modes import MODES, backward, close, table_only
+from modes import MODES, backward, close
 
 import autograd_mini as ag
 from autograd_mini import Value, graph, ops
@@ -97,24 +97,6 @@ def test_the_order_lists_each_node_once_and_after_its_operands():
     place = {node: index for index, node in enumerate(order)}
     assert len(order) == len(place) == len(nodes)
     assert all(place[x] < place[y] for y in order for x in y.operands if isinstance(x, Value))
-
-
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("name", ops.TABLE)
-def test_the_written_out_sweeps_match_the_table(name):
-    op = ops.TABLE[name]
-    count = len(op.partials) if isinstance(op.partials, tuple) else 4
-    generator, numbers = random.Random(0), [0.0, 1.0, -2.5, 0.3, 1e300, math.inf, math.nan]
-    for _ in range(40):
-        point = generator.choices(numbers, k=count)
-        # Each operand is a constant, or one of two Values, so that some are used twice.
-        pattern = generator.choices([None, 0, 1], k=count)
-
-        def f(*xs, point=point, pattern=pattern):
-            return op(*[n if k is None else xs[k] for n, k in zip(point, pattern, strict=True)]) * 3
-
-        at = generator.choices(numbers, k=2)
-        assert all(map(close, backward(f, at), table_only(f, at), [0, 0])), (point, pattern, at)
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

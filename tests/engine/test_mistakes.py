@@ -15,6 +15,9 @@ x, model = Value(2.0), nn.MLP(1, [1])
         (lambda: ag.exp([x, x]), "one at a time"),
         (lambda: x.log(2), r"Value\.log"),
         (lambda: int(x), r"v\.data"),
+        (lambda: round(x, 2), r"round\(v\.data, 2\)"),
+        (lambda: x ^ 2, r"x \*\* 2"),
+        (lambda: 2 ^ x, r"x \*\* 2"),
         (lambda: ag.grad(x * x, x), r"ag\.gradients"),
         (lambda: nn.save(model, "net.json"), "path comes first"),
         (lambda: setattr(optim.SGD([x]), "learning_rate", 5), "lr=0.1.*no setting"),
@@ -23,6 +26,39 @@ x, model = Value(2.0), nn.MLP(1, [1])
 def test_the_error_gives_advice(mistake, message):
     with pytest.raises((TypeError, AttributeError), match=message):
         mistake()
+
+
+def test_an_update_that_would_be_lost_is_refused():
+    def update():
+        for p in model.parameters():
+            p -= 0.1 * p.grad
+
+    with pytest.raises(TypeError, match=r"p\.data -= 0\.1 \* p\.grad"):
+        update()
+
+
+def test_other_uses_of_plus_equals_work():
+    w, total = Value(2.0), model.parameters()[-1]
+    total += 1.0  # a sum that starts from a bias
+    total += w
+    assert total.data == 3
+
+
+def test_ones_own_value_can_be_replaced():
+    w = Value(2.0)
+    (w * w).backward()
+    w -= 0.25 * w.grad
+    assert w.data == 1
+
+
+def test_habits_from_other_engines():
+    a = Value(3.0)
+    y = a * a + 1
+    y.backward()
+    assert y.item() == 10 and [node.data for node in y._prev] == [9]
+    a.grad = None
+    y.backward()
+    assert a.grad == 6
 
 
 def test_a_computed_starting_weight_draws_a_warning():

@@ -59,7 +59,7 @@ def test_a_value_cannot_be_cut_from_its_graph_by_accident():
 
 @quiet
 @pytest.mark.parametrize("function", OPERATORS)
-def test_the_written_out_operators_match_their_rows(function):
+def test_the_operators_match_their_rows(function):
     def record(y):
         return repr((y.op, y.data, y.grad, y.label, graph.inputs(y)))
 

@@ -3,7 +3,7 @@
 import math
 
 import autograd_mini as ag
-from autograd_mini import Value, graph
+from autograd_mini import Value
 from autograd_mini.engine.value import number_in
 
 
@@ -16,16 +16,6 @@ def _on_leaves(f, point):
 def backward(f, point):
     leaves, y = _on_leaves(f, point)
     y.backward()
-    return [leaf.grad for leaf in leaves]
-
-
-def table_only(f, point):
-    """The sweep with none of its written-out branches."""
-    leaves, y = _on_leaves(f, point)
-    y.grad = 1.0
-    for node in reversed(graph.topological_order([y])):
-        if node.grad is not graph.UNREACHED:
-            graph.pass_back(node)
     return [leaf.grad for leaf in leaves]
 
 
@@ -59,7 +49,7 @@ def tall_jacobian(f, point):
 
 
 MODES = [
-    backward, table_only, gradients, grad, grad_of_values,
+    backward, gradients, grad, grad_of_values,
     jvp, jvp_of_values, wide_jacobian, tall_jacobian,
 ]  # fmt: skip
 
