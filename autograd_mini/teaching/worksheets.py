@@ -18,7 +18,7 @@ from ..viz.graph.describe import slopes
 from ..viz.graph.foreign import UNKNOWN
 from ..viz.graph.numbered import recorded_numbers
 from ..viz.graph.subjects import single
-from ..viz.steps.narration import local_names, story
+from ..viz.steps.narration import story
 from ..viz.style import words
 from . import forms
 
@@ -59,12 +59,11 @@ def worksheet(
             boxes.append((name, text.formula(node.op, operands, digits, whole=True)))
         else:
             boxes.append((name, [text.number(given[node], digits)]))
-    for (head, position), name in local_names(flat, precision).items():
-        node = flat.nodes[head]
+    for (node, position), name in told.derivatives.items():
         if (slope := slopes(node).get(position, 0.0)) is UNKNOWN:
             raise ValueError(f"there is no key, as we cannot tell how {names[node]} was made")
         blanks[f"e{len(arrows)}"] = {name: slope}
-        arrows.append((flat.place[graph.inputs(node)[0][position]], head))
+        arrows.append((flat.place[graph.inputs(node)[0][position]], flat.place[node]))
     return Worksheet(boxes, arrows, blanks, text.escaped(str(title)), direction, precision)
 
 

@@ -37,7 +37,7 @@ _VIEWS = {"network": network, "hinton": hinton}
 
 def draw(
     *subjects: Any,
-    direction: str = "LR",
+    direction: str | None = None,
     precision: int = 3,
     detail: str = "auto",
     parameters: Any = None,
@@ -50,18 +50,18 @@ def draw(
     class in micrograd's or microgpt's style, and its first wrong gradient is then marked.
 
     For Values, `direction` is "LR", "TB", "RL" or "BT"; `detail` is "values", "case", "units",
-    "layers" or "outline", and by default the finest that fits in 40 boxes; and `parameters` are
-    Values to colour as weights. For a model, `view` is "network" or "hinton", and `inputs` is the
-    length of a row or an example of one. `precision` counts significant digits.
+    "layers", "stages" or "outline", and by default the finest that fits in 40 boxes; and
+    `parameters` are Values to colour as weights. For a model, `view` is "network" or "hinton", and
+    `inputs` is the length of a row or an example of one. `precision` counts significant digits.
 
     >>> x = Value(3.0, label="x")
     >>> draw(x * x + 1)
     <Drawing of 3 Values; see it with .save("picture.svg")>
     """
-    _check_layout(direction, precision)
+    _check_layout("LR" if direction is None else direction, precision)
     one_of("detail", detail, "auto", *DETAILS)
     if len(subjects) == 1 and isinstance(model := subjects[0], nn.Module):
-        if direction != "LR" or detail != "auto" or parameters is not None:
+        if direction not in (None, "LR") or detail != "auto" or parameters is not None:
             raise ValueError("direction, detail and parameters are for Values, not for a model")
         view = "network" if view is None else view
         one_of("view", view, *_VIEWS)
@@ -72,8 +72,9 @@ def draw(
     if not named:
         raise ValueError("there is nothing to draw: give one or more Values, or a model")
     flat = flatten(named, parameters)
-    scene = describe(fold(flat, detail), precision)
-    return Drawing(scene.dot(direction), text.count(len(flat.nodes), "Value"))
+    folding = fold(flat, detail)
+    dot = describe(folding, precision).dot(direction or ("TB" if folding.titles else "LR"))
+    return Drawing(dot, text.count(len(flat.nodes), "Value"))
 
 
 def explain(

@@ -99,13 +99,10 @@ class _Rule:
             return (ops.exp, (ops.subtract, self.xs[position].name, self.y.name)), {}
         rules = self.op.partials
         with quietly():
-            try:
-                if isinstance(rules, tuple):
-                    slope = rules[position](self.y, *self.xs)
-                else:
-                    slope = rules(self.y, *self.xs)[position]
-            except TypeError:  # a primitive's partial that uses the math module takes only floats
-                return 0.0, {}
+            if isinstance(rules, tuple):
+                slope = rules[position](self.y, *self.xs)
+            else:
+                slope = rules(self.y, *self.xs)[position]
             if isinstance(slope, Value) and _size(slope) > _LONGEST:
                 return 0.0, {}
             return self._tree(slope), self.compared

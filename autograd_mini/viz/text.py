@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from decimal import Context, Decimal
+from typing import Any
 
 from ..engine import ops
 
@@ -83,6 +84,14 @@ def span(xs: Sequence[float], precision: int) -> str:
 
 def count(how_many: int, noun: str) -> str:
     return f"{how_many:,} {noun}{'s' * (how_many != 1)}"
+
+
+def tallied(tally: Counter[Any]) -> list[str]:
+    """How many there are of the commonest few things, and of all the others."""
+    common = tally.most_common(4 if len(tally) == 4 else 3)
+    others = tally.total() - sum(how_many for _, how_many in common)
+    entries = [f"{how_many:,} {visible(thing)}" for thing, how_many in common]
+    return entries + [count(others, "other")] * bool(others)
 
 
 def visible(label: object) -> str:

@@ -3,12 +3,13 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from ...engine import ops
+from ...engine import careful, ops
 from .. import text
 from .numbered import Flat
 
 SUMS = {ops.add, ops.subtract, ops.sum, ops.mean}
 _SCALINGS = {ops.multiply, ops.divide, ops.negate, ops.identity}
+ARITHMETIC = SUMS | _SCALINGS | {careful.power, ops.dot}
 _UNSEEN, _SUMMED = -1, -2
 
 

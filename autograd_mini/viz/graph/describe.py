@@ -16,6 +16,7 @@ from .numbered import recorded_numbers
 _FOLDS = {
     "units": "A block holds a Value and all that only it uses.",
     "layers": "A block holds a layer of like units, and all that only they use.",
+    "stages": "A block holds a product with weights, or the work between two.",
     "outline": "A block holds a stretch of the computation.",
 }
 
@@ -73,7 +74,8 @@ class _Description:
         )
 
     def _is_one_value(self, head: int) -> bool:
-        return self.exits[head] == [head] and head not in self.folding.cases.left_out
+        titled = head in self.folding.cases.left_out or head in self.folding.titles
+        return self.exits[head] == [head] and not titled
 
     def _arrows_into(self, head: int) -> list[Arrow]:
         node = self.flat.nodes[head]
@@ -107,6 +109,8 @@ class _Description:
         if len(members) > 1 or head not in self.names:
             box.folded = True
             box.remarks = self._contents(head) + box.remarks
+        if head in self.folding.titles:
+            box.remarks = [", ".join(box.remarks)] * bool(box.remarks)
         return box
 
     def _one_value(self, head: int) -> Box:
@@ -142,6 +146,10 @@ class _Description:
             box.name = cases.left_out[head]
             if self.borrowed[head]:
                 box.remarks = [f"and {len(self.borrowed[head]):,} shared"]
+        elif head in self.folding.titles:
+            box.name, *box.remarks = self.folding.titles[head]
+            if role == "inner" and "parameter" in map(flat.role, self.members[head]):
+                box.role = "parameter"
         elif self.folding.detail == "outline" and flat.operands[head]:
             box.name = text.count(len(self.members[head]), "step")
         elif self.folding.detail == "layers" and (op := flat.nodes[head].op):
@@ -158,7 +166,7 @@ class _Description:
         if head in self.folding.cases.left_out:
             return [text.count(len(members), "Value")]
         tally: Counter[ops.Op | None] = Counter([flat.nodes[index].op for index in members])
-        if tally.pop(None, 0) == len(members):
+        if tally.pop(None, 0) == len(members) and head not in self.folding.titles:
             return []
         leaves = Counter([flat.role(index) for index in members if not flat.operands[index]])
         lines = [
@@ -167,11 +175,9 @@ class _Description:
         ]
         if lines and flat.part(head) and self.folding.detail == "units":
             return lines  # every neuron is a sum and an activation
-        common = tally.most_common(4 if len(tally) == 4 else 3)
-        lines += [f"{number:,} {text.visible(op)}" for op, number in common]
-        if others := tally.total() - sum(number for _, number in common):
-            lines.append(text.count(others, "other"))
-        return text.listed(lines, ", ", width=20)
+        if head in self.folding.titles:  # which count a dot product as one operation
+            return lines
+        return text.listed(lines + text.tallied(tally), ", ", width=20)
 
     def _verdict(self) -> list[str]:
         """What was found in someone else's graph."""

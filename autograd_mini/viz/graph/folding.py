@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
-from ...engine import careful, ops
-from .cases import SUMS, Cases, find_cases
+from .cases import ARITHMETIC, Cases, find_cases
 from .numbered import Flat
+from .stages import find_stages
 
-DETAILS = ("values", "case", "units", "layers", "outline")  # from finest to coarsest
+DETAILS = ("values", "case", "units", "layers", "stages", "outline")  # finest first
 BUDGET = 40  # boxes in a picture, unless more detail is asked for
+MOST_STAGES = 100
 LIMIT = 500  # boxes in any picture
 ARROWS_PER_BOX = 2
 _COLUMNS = 12  # of a folded picture; with more, its text is too small on a slide
 _CROSSED = 2000  # columns crossed by all the arrows, which is what makes a layout slow
-_ARITHMETIC = SUMS | {ops.multiply, ops.divide, ops.negate, ops.identity, careful.power, ops.dot}
 _UNUSED, _SHARED = -1, -2
 
 
@@ -26,6 +26,7 @@ class Folding:
     detail: str
     heads: list[int]  # for each node, the last node of its box
     cases: Cases = field(default_factory=Cases)
+    titles: dict[int, list[str]] = field(default_factory=dict)  # of stages, by their heads
     opens_with: str | None = None  # the next detail that shows more and is within the limit
 
     @cached_property
@@ -88,6 +89,8 @@ def fold(flat: Flat, detail: str) -> Folding:
 
 
 def _is_readable(folding: Folding) -> bool:
+    if folding.detail == "stages":  # which run down the page, so there is room for more of them
+        return bool(folding.titles) and folding.fits(MOST_STAGES)
     return folding.fits(BUDGET) and (
         folding.boxes == len(folding.heads) or max(folding.columns.values()) < _COLUMNS
     )
@@ -101,6 +104,8 @@ def _finest_first(flat: Flat) -> Iterator[Folding]:
     units = _units(flat, cases)
     yield Folding(flat, "units", units, cases)
     yield Folding(flat, "layers", _layers(flat, cases, units), cases)
+    heads, titles = find_stages(flat)
+    yield Folding(flat, "stages", heads, titles=titles)
     cases = cases if len(cases.left_out) <= 2 else Cases()
     yield Folding(flat, "outline", _outline(flat, cases), cases)
 
@@ -134,7 +139,7 @@ def _is_output(flat: Flat, index: int, user: int) -> bool:
         part = flat.part(index)
         return not part or part.kind == "output"
     # Without labels, a unit ends at its activation. With them, an activation may have many steps.
-    return node.op not in _ARITHMETIC and not flat.part(user)
+    return node.op not in ARITHMETIC and not flat.part(user)
 
 
 def _layers(flat: Flat, cases: Cases, units: list[int]) -> list[int]:

@@ -11,7 +11,7 @@ from fractions import Fraction
 from typing import Any
 
 from ...engine import careful, ops
-from ...engine.value import Value
+from ...engine.value import Value, number_in
 from .. import text
 
 _SPELLINGS = {
@@ -42,13 +42,11 @@ def readings(node: Any, y: float, xs: Sequence[Any], ordered: bool) -> list[Valu
         constant, tolerance = None, 1e-12
 
     def fitting(candidates: Iterator[tuple[ops.Op, Sequence[Any]]]) -> list[Value]:
-        found: list[Any] = [op(*operands) for op, operands in candidates]
-        return [
-            x
-            for x in found
-            if math.isclose(x._data, y, rel_tol=tolerance, abs_tol=1e-15 * bool(name))
-            or (math.isnan(x._data) and math.isnan(y))
-        ]
+        return [op(*xs) for op, xs in candidates if is_y(op.evaluate([*map(number_in, xs)]))]
+
+    def is_y(x: float) -> bool:
+        close = math.isclose(x, y, rel_tol=tolerance, abs_tol=1e-15 * bool(name))
+        return close or (math.isnan(x) and math.isnan(y))
 
     found = fitting(_as_given(rows, xs, either_way=bool(name) or not ordered))
     if len(xs) > 1:

@@ -45,7 +45,9 @@ def flatten(named: list[tuple[str | None, Any]], parameters: Any, gradients: boo
     used = {operand for node in order for operand in graph.inputs(node)[0]}
     roots = [node for name, node in pairs if name is None or node not in used]
     given = gather([] if parameters is None else parameters, "parameters must be Values")
-    return Flat(roots, [ours(node, mirror) for _, node in given], gradients, labels, mirror)
+    weights = {x: name for name, node in given if isinstance(x := ours(node, mirror), Value)}
+    labels = {node: name for node, name in weights.items() if name is not None} | labels
+    return Flat(roots, weights, gradients, labels, mirror)
 
 
 def single(

@@ -30,6 +30,7 @@ class Story:
     flat: Flat
     scene: Scene
     quantity: str  # what flows along the edges: "grad" or "tangent"
+    derivatives: dict[tuple[Value, int], str]  # the name of each, by its node and operand
 
 
 def story(flat: Flat, precision: int, mode: str, wrt: Sequence[Value] | None) -> Story:
@@ -39,8 +40,10 @@ def story(flat: Flat, precision: int, mode: str, wrt: Sequence[Value] | None) ->
     narrator = _Narrator(flat, scene, precision, quantity)
     wrt = narrator.leaves if wrt is None else list(dict.fromkeys(wrt))
     name = narrator.names[flat.nodes[-1]]
+    edges = [edge for edges in narrator.edges.values() for edge in edges]
+    setting = flat, scene, quantity, {(x.user, x.position): narrator.local(x) for x in edges}
     if mode == "reverse":
-        return Story(f"Backpropagation from {name}", narrator.reverse(wrt), flat, scene, quantity)
+        return Story(f"Backpropagation from {name}", narrator.reverse(wrt), *setting)
     steps: list[Step] = []
     for leaf in wrt:
         steps += narrator.forward(leaf, with_values=not steps)
@@ -49,14 +52,7 @@ def story(flat: Flat, precision: int, mode: str, wrt: Sequence[Value] | None) ->
                 f"forward mode takes a pass for each leaf, and {len(wrt)} passes are more than "
                 f"{MOST_STEPS:,} steps. Choose fewer, as in wrt=[x]."
             )
-    return Story(f"Forward mode for {name}", steps, flat, scene, quantity)
-
-
-def local_names(flat: Flat, precision: int) -> dict[tuple[int, int], str]:
-    """What the steps call each local derivative, by its user's place and the operand's position."""
-    narrator = _Narrator(flat, describe(unfolded(flat), precision), precision, "grad")
-    every = [edge for edges in narrator.edges.values() for edge in edges]
-    return {(flat.place[edge.user], edge.position): narrator.local(edge) for edge in every}
+    return Story(f"Forward mode for {name}", steps, *setting)
 
 
 @dataclass(frozen=True)
