@@ -1,6 +1,8 @@
 """Make the pictures in docs/images: python docs/make_images.py"""
 
+import doctest
 import math
+import re
 from pathlib import Path
 
 import autograd_mini as ag
@@ -94,6 +96,17 @@ def spirals():
     return movie
 
 
+def student():
+    """The example in teachers.md, run from that page's own code."""
+    page = Path(__file__).with_name("teachers.md").read_text("utf-8")
+    names = {}
+    exec(doctest.script_from_examples(re.search(">>> class Mine.*?(?=>>>)", page, re.S)[0]), names)
+    a, b = map(names["Mine"], (2, 3))
+    y = (c := a + b) + a
+    y.backward()
+    return ag.draw({"a": a, "b": b, "c": c, "y": y}).svg
+
+
 PICTURES = {
     "quick_start": quick_start,
     "expression": lambda: after_backward(textbook()),
@@ -105,6 +118,8 @@ PICTURES = {
     "network": lambda: ag.draw(trained()).svg,
     "hinton": lambda: ag.draw(trained().layers[1], view="hinton").svg,
     "step": lambda: ag.explain(textbook()).frames[7],
+    "worksheet": lambda: ag.worksheet(ag.exercise(3, size=3), title="Sheet 3").key.svg,
+    "student": student,
     "update": lambda: mazur().frames[10],
 }
 

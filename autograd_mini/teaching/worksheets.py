@@ -119,7 +119,7 @@ class Worksheet:
 
     def __repr__(self) -> str:
         blanks = text.count(len(self.answers), "answer" if self._filled else "blank")
-        return printable(f'<{self._heading}, with {blanks}; see it with .save("sheet.pdf")>')
+        return printable(f'<{self._heading}, with {blanks}; see it with .save("sheet.html")>')
 
     @property
     def _is_rounded(self) -> bool:

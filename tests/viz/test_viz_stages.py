@@ -41,7 +41,9 @@ def transformer(blocks=1, number=Value, dot=plain_dot, softmax=plain_softmax, ti
 
     for name in ["tokens", "places", "out"]:
         table(name, 5)
-    for name in [f"{name}{n}" for n in range(blocks) for name in "q k v o up down".split()]:
+    for name in [
+        f"{name}{n}" for n in range(blocks) for name in ["q", "k", "v", "o", "up", "down"]
+    ]:
         table(name, WIDTH)
     loss, past = 0, [[] for _ in range(blocks)]
     for place, (token, following) in enumerate(zip(TOKENS, TOKENS[1:], strict=False)):
