@@ -48,7 +48,8 @@ def is_declined(trial: Trial, operation: Operation, absent: set[str]) -> bool:
         )
         for other in OPERATIONS
         if other.method in absent and "(" not in other.source
-        if other.name != operation.name or operation.reflected
+        # a ** n has no need of n ** a. There, an operand was used in place of its data.
+        if operation.method.replace("__", "__r", 1) != other.method != operation.method
     )
 
 

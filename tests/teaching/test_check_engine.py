@@ -102,6 +102,7 @@ WRONG = {  # the kind of finding, the operations that it names, the right engine
     "rule called at once": ("exception", [ADD], CLOSURES, "push  # add", "push()"),
     "radd calls itself": ("exception", ["n + a"], CLOSURES, "return self + other", "return other + self"),
     "unhashable": ("exception", None, CLOSURES, NEG, EQUAL + NEG),
+    "operand for its data": ("exception", ["a ** n"], CLOSURES, "math.pow(self.data, n)", "self.data ** self"),
     "misspelt": ("exception", ["tanh"], CLOSURES, "math.tanh", "maths.tanh"),
     "exits": ("exception", ["tanh"], CLOSURES, "t = math.tanh(self.data)", "raise SystemExit"),
     "constructor": ("exception", [], PATHS, "links=()", "links"),
