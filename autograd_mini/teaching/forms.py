@@ -2,7 +2,6 @@
 
 import html
 import math
-import re
 from collections.abc import Iterator, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from importlib import resources
@@ -141,18 +140,13 @@ def _commands(shape: Element, points: list[Point], on_arrow: bool) -> Iterator[s
 def _groups(root: Element) -> Iterator[tuple[str, list[tuple[Element, list[Point]]]]]:
     """Each box's and arrow's id, and its shapes with their points, measured from the top left."""
     [sheet] = root
-    [(across, down)] = _points(sheet.attrib["transform"].partition("translate")[2])
+    [(across, down)] = svg.points(sheet.attrib["transform"].partition("translate")[2])
     for group in sheet.iterfind("{*}g"):
         shapes = []
         for shape in group:
             written = shape.get("points") or shape.get("d") or f"{shape.get('x')} {shape.get('y')}"
-            shapes.append((shape, [(x + across, y + down) for x, y in _points(written)]))
+            shapes.append((shape, [(x + across, y + down) for x, y in svg.points(written)]))
         yield group.attrib["id"], shapes
-
-
-def _points(written: str) -> list[Point]:
-    numbers = [float(number) for number in re.findall(r"-?[\d.]+", written)]
-    return list(zip(numbers[::2], numbers[1::2], strict=True))
 
 
 def _bounds(points: list[Point]) -> tuple[float, float, float, float]:

@@ -24,7 +24,7 @@ _UNUSED, _SHARED = (-1, "unused"), (-1, "shared")
 def find_stages(flat: Flat) -> tuple[list[int], dict[int, list[str]]]:
     """The last node of each node's box, and each box's title, if this looks like a network."""
     nodes = flat.nodes
-    recipes = fused(nodes, [nodes[root] for root in flat.roots])
+    recipes = fused([nodes[root] for root in flat.roots])
     stages: dict[Any, Stage] = {}
     work: dict[Stage, list[Any]] = defaultdict(list)
     for node, op, operands, _ in recipes:
