@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable
 from typing import Any
 
-from ..engine import graph
+from ..engine import graph, ops
 from ..engine.floats import quietly, warn
 from ..engine.labels import Part
 from ..engine.modes import differentiating, run_with
@@ -12,6 +12,7 @@ from ..engine.value import Value, number_in
 from ..nn.losses import Loss, squared_error
 from ..nn.module import Module
 from . import data
+from .defaults import SlowingAdam
 from .optim import Optimizer
 from .slips import COMPUTED, FIXED, HIDDEN, STALE, name
 from .targets import warn_if_out_of_reach
@@ -33,6 +34,8 @@ class Audit:
         self._moved, held = set(optimizer.parameters), set(model.parameters())
         self._left_out = held - self._moved
         self._unreached = set(self._moved)
+        # Those behind steps. With an optimiser of one's own, they may be the point of a lesson.
+        self._flat = set(self._moved if isinstance(optimizer, SlowingAdam) else ())
         self._foreign = self._moved - held
         self._added = optimizer.newcomers()
         self._since, self._opening = next(graph.clock), min(len(rows), OPENING_CASES)
@@ -68,6 +71,10 @@ class Audit:
             return
         reached = graph.topological_order([loss], self._since)
         self._unreached.difference_update(reached)
+        steps = {node for node in reached if node.op is ops.step}
+        self._flat.difference_update(
+            graph.topological_order([loss], self._since, steps) if steps else reached
+        )
         made = set()
         for node in [node for node in reached if node not in self._moved]:
             if node in self._left_out:
@@ -103,6 +110,12 @@ class Audit:
         # An optimiser that holds weights which are no longer in use was made for an older model.
         if self._left_out and self._foreign & self._unreached:
             raise ValueError(STALE.format(name(_oldest(self._left_out))))
+        if behind := self._flat - self._unreached:
+            warn(
+                f"a step has no slope, so the weights behind one, from {name(_oldest(behind))} on, "
+                'will not be trained. Use "sigmoid", or leave them out of an optimiser.',
+                UserWarning,
+            )
         if self._unreached and not self._detaches and self._cut_off():
             warn(
                 "some weights change the loss but get no gradient from it, so they will not be "

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from ..engine.ops import sigmoid
 from ..engine.value import Value
-from ..nn.layers import MLP
+from ..nn.layers import MLP, Layer, Neuron
+from ..nn.losses import Loss, squared_error
 from ..nn.module import Module
-from .data import Table, row_sums
+from .data import Table, largest, row_sums
 from .optim import Adam
 
 HALF_RATE_STEPS = 500
@@ -38,7 +40,7 @@ def batch_size(cases: int) -> int:
 
 def optimizer(
     model: Module, parameters: list[Value], rows: Table, targets: Table,
-    batch: int, mean: bool, epochs: int,
+    batch: int, mean: bool, epochs: int, loss: Loss | None = None,
 ) -> SlowingAdam:  # fmt: skip
     """The one that the model's last fit left, so that calls add up to one run, or else a new one.
 
@@ -61,7 +63,21 @@ def optimizer(
         first = getattr(model.layers[0], "neurons", [None])[0]
         if getattr(first, "activation", None) is not sigmoid:  # whose slope is at most 1/4
             adam.lr /= 3
+    # Large targets need large weights, and the layers share the work of growing to them.
+    is_plain = loss is squared_error and isinstance(model, (Neuron, Layer, MLP))
+    if is_plain and (size := _size(targets) / 2) > 1:
+        depth = len(model.layers) if isinstance(model, MLP) else 1
+        stretch = max(1.0, size / max(1.0, _size(rows))) ** (2 / (depth + 2))
+        adam.lr, adam.weight_decay = adam.lr * stretch, adam.weight_decay / stretch
     return adam
+
+
+def _size(table: Table) -> float:
+    """The root mean square of the entries."""
+    if type(table) is list:
+        return math.hypot(*chain.from_iterable(table)) / math.sqrt(sum(map(len, table)))
+    most = largest(table) or 1.0  # which keeps the squares from overflowing
+    return most * math.sqrt(((table / most) ** 2).mean())
 
 
 def _total(table: Table) -> str:

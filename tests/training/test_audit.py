@@ -110,6 +110,13 @@ def test_a_layer_cut_off_from_the_loss_is_pointed_out():
     assert model.hidden.state_dict() == before and caught[0].filename == __file__
 
 
+@pytest.mark.parametrize("jit", [False, True])
+@pytest.mark.parametrize("model", [nn.Neuron(2, "step"), nn.MLP(2, [3, 1], "step")])
+def test_weights_behind_a_step_are_pointed_out(model, jit):
+    with pytest.warns(UserWarning, match=r"a step has no slope.*from (y|h0)\.w0 on"):
+        nn.fit(model, ROWS, XOR, epochs=2, jit=jit)
+
+
 def carry_state(model, h):
     before, model.state = getattr(model, "state", [0.0, 0.0]), [(y * 2).detach() for y in h]
     return [a + b for a, b in zip(h, before, strict=True)]
