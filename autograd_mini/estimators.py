@@ -4,6 +4,7 @@ from numbers import Integral
 from typing import Any, Self
 
 from . import extras, nn, optim
+from .engine.arguments import whole
 from .nn import columns
 from .training import data, defaults
 
@@ -48,6 +49,7 @@ class _Network(BaseEstimator):  # type: ignore[misc]
     def _train(self, rows: Any, targets: Any, outputs: int, loss: Any, names: Any) -> nn.MLP:
         """Learn from standardised rows, and then make the first layer take them as they were."""
         sizes, rate = self.hidden_layer_sizes, self.learning_rate_init
+        epochs = whole("max_iter", self.max_iter, least=1)
         batch: Any = self.batch_size
         sizes = [sizes] if isinstance(sizes, Integral) else sizes
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
@@ -55,7 +57,7 @@ class _Network(BaseEstimator):  # type: ignore[misc]
         model = nn.MLP(rows.shape[1], [*sizes, outputs], activation, "linear", seed=seed)
         mean, scale = _spread(rows)
         history = nn.fit(
-            model, (rows - mean) / scale, targets, loss=loss, epochs=self.max_iter,
+            model, (rows - mean) / scale, targets, loss=loss, epochs=epochs,
             optimizer=None if rate is None else optim.Adam(list(model.parameters()), lr=rate),
             batch_size=defaults.batch_size(len(rows)) if batch in (None, "auto") else batch,
             reduction="mean", seed=seed, progress=False,

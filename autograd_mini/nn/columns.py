@@ -1,6 +1,6 @@
 """Matching the columns of a frame, or of one of its rows, to those that a model was fitted on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..engine.arguments import is_sequence, require_names
@@ -13,9 +13,15 @@ def is_frame(item: Any) -> bool:
 
 
 def names_in(row: Any) -> Names:
-    """The names of a frame's columns, or of the entries of a pandas row or a NumPy record."""
+    """The names of a frame's columns, or of the entries of a pandas row, dict or NumPy record."""
+    if isinstance(row, Mapping):
+        return tuple(map(str, row))
     if is_frame(row) or hasattr(row, "iloc"):
         return tuple(map(str, row.columns if is_frame(row) else row.index))
+    return _record_names(row)
+
+
+def _record_names(row: Any) -> Names:
     return getattr(getattr(row, "dtype", None), "names", None)
 
 
@@ -39,18 +45,21 @@ def in_order(row: Any, names: Names) -> Any:
     if not names or type(row) is list:
         return row
     given = names_in(row)
-    if sorted(getattr(row, "_fields", ())) == sorted(names):  # itertuples renames some
-        given = getattr(row, "_fields", None)
-    if (order := places(given, names, "this row")) is None:
+    if fields := getattr(row, "_fields", None):
+        # itertuples writes _0, _1 ... for names that Python would not take. Those go by position.
+        pairs = zip(fields, (*names, *fields), strict=False)
+        given = [name if field.startswith("_") else field for field, name in pairs]
+    order = places(given, names, "this row")
+    if order is None and not isinstance(row, Mapping):
         return row
-    numbers = entries(row)
-    return [numbers[place] for place in order]
+    numbers = list(row.values()) if isinstance(row, Mapping) else entries(row)
+    return [numbers[place] for place in order or range(len(numbers))]
 
 
 def entries(case: Any) -> list[Any]:
     """What one case holds. A plain loop over a frame would give its column names instead."""
     if not is_frame(case):
-        return list(case) if is_sequence(case) or names_in(case) else [case]
+        return list(case) if is_sequence(case) or _record_names(case) else [case]
     if len(case) != 1:
         raise ValueError(
             f"expected one case, got a frame of {len(case)} rows. Take them one at a time, "

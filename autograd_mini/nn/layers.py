@@ -14,7 +14,7 @@ from ..engine.modes import run_with
 from ..engine.ops import Op
 from ..engine.value import Value, record
 from .activations import Activation, name_of, resolve, suitable_start
-from .columns import entries
+from .columns import entries, in_order
 from .initialisers import Initialiser, constant, he, uniform, xavier
 from .module import Module, label_parameter, labelled_later
 
@@ -54,7 +54,7 @@ class Neuron(Module):
         self._activation = resolve(activation)
 
     def forward(self, inputs: Any) -> Value:
-        return _fire([self], [(*self.w, self.b)], inputs)[0]
+        return _fire([self], [(*self.w, self.b)], in_order(inputs, self.column_names))[0]
 
     def _label(self, name: str, seen: set[int], layer: str = "") -> None:
         unit = name or "y"
@@ -87,6 +87,7 @@ class Layer(Module):
         self.neurons: list[Neuron] = [run_with(labelled_later, True, unit) for _ in range(units)]
 
     def forward(self, inputs: Any) -> Any:
+        inputs = in_order(inputs, self.column_names)
         rows = [(*neuron.w, neuron.b) for neuron in self.neurons if type(neuron) is Neuron]
         if len(rows) == len(self.neurons):
             outputs = _fire(self.neurons, rows, inputs)
@@ -141,6 +142,7 @@ class MLP(Module):
         ]
 
     def forward(self, inputs: Any) -> Any:
+        inputs = in_order(inputs, self.column_names)
         for layer in self.layers:
             inputs = layer(inputs)
         return inputs

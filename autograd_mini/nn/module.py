@@ -50,8 +50,10 @@ class Module:
                     self.relabel()
 
             cls.__init__ = build_and_label  # type: ignore[method-assign, assignment]
-        if isinstance(call := vars(cls).get("__call__"), FunctionType):
-            cls.__call__ = _matching_columns(call)  # type: ignore[method-assign]
+        if not cls.__module__.startswith("autograd_mini."):  # ours do these themselves, faster
+            for name, wrap in _WRAPPERS.items():
+                if isinstance(method := vars(cls).get(name), FunctionType):
+                    setattr(cls, name, wrap(method))
 
     def __post_init__(self) -> None:  # a dataclass writes its own __init__, which calls this
         self.relabel()
@@ -119,14 +121,30 @@ class Module:
 
 
 def _matching_columns(call: Callable[..., Any]) -> Any:
-    """For a subclass that defines `__call__` itself, as in micrograd."""
-
     @functools.wraps(call)
     def matched(self: Module, *inputs: Any, **options: Any) -> Any:
-        first = [in_order(row, self.column_names) for row in inputs[:1]]
-        return call(self, *first, *inputs[1:], **options)
+        if self.column_names and inputs:
+            inputs = (in_order(inputs[0], self.column_names), *inputs[1:])
+        return call(self, *inputs, **options)
 
     return matched
+
+
+def _finding_by_identity(lister: Callable[..., Any]) -> Any:
+    @functools.wraps(lister)
+    def parameters(self: Module, *given: Any, **options: Any) -> Any:
+        weights = lister(self, *given, **options)
+        return Parameters(weights, self) if type(weights) is list else weights
+
+    return parameters
+
+
+# A subclass may define any of these, as in micrograd.
+_WRAPPERS = {
+    "__call__": _matching_columns,
+    "forward": _matching_columns,
+    "parameters": _finding_by_identity,
+}
 
 
 class _Chosen(Part):

@@ -206,6 +206,11 @@ def _read_rows(
                 return table
         except OverflowError:
             pass
+    if name == "targets" and isinstance(label := rows[0][0], str):
+        raise ValueError(
+            f"{_place(name, 0, 0, columns)} is {str(label)!r:.60}, but must be a finite number. "
+            "For text labels, use autograd_mini.estimators.Classifier."
+        )
     return [
         [number(x, _place(name, index, column, columns), True) for column, x in enumerate(row)]
         for index, row in enumerate(rows)

@@ -1,5 +1,6 @@
 """What `step()` notices in a loop written by hand, where it sees the gradients but not the loss."""
 
+import math
 from collections.abc import Iterator
 from types import FunctionType, ModuleType
 from typing import Any
@@ -15,6 +16,10 @@ NO_GRADIENT = (
     "step() found that no gradient has reached any weight. The order is zero_grad(), then "
     "loss.backward(), then step(). If that is yours, look for a .data on the way to the loss, "
     "and if you rebuilt the model, make the optimiser again."
+)
+NOT_FINITE = (
+    "step() was given a gradient of inf or NaN, which ruins the weights. Look for missing values "
+    "in the data, or try a smaller learning rate."
 )
 STALE = (
     "the model has changed since the optimiser was made, so {} would never be trained. "
@@ -41,9 +46,12 @@ class Watch:
         self._suspects: dict[Value, float] | None = None  # and their gradients, a step ago
 
     def before_step(self, weights: list[Value]) -> None:
-        idle = len([weight for weight in weights if weight._grad is UNREACHED])
+        gradients = [weight._grad for weight in weights]
+        idle = len([gradient for gradient in gradients if gradient is UNREACHED])
         if idle == len(weights):
             warn(NO_GRADIENT, UserWarning)
+        elif not math.isfinite(sum(gradients)) and not all(map(math.isfinite, gradients)):
+            warn(NOT_FINITE)
         if self._suspects:
             self._search(weights, self._suspects)
             self._suspects = None

@@ -39,16 +39,36 @@ def test_predict_validation_and_further_training(frame, jit):
         assert model.predict(rows, jit=jit) == twin.predict(frame, jit=jit)
 
 
-@pytest.mark.parametrize("kind", [nn.Neuron, Callable])
+class Reversed(nn.Neuron):
+    def forward(self, row):
+        return super().forward(list(row)[::-1])
+
+
+@pytest.mark.parametrize("kind", [nn.Neuron, Callable, Reversed])
 def test_single_rows(frame, kind):
     model, swapped = fitted(frame, kind)[0], pd.DataFrame({"dose": DOSE, "age": AGE})
     expected = model.predict(frame)
     records, tuples = swapped.to_records(index=False), list(swapped.itertuples(index=False))
     polars_row = pl.DataFrame({"dose": DOSE, "age": AGE})[0]
-    for row in [swapped.iloc[0], swapped.iloc[[0]], polars_row, records[0], tuples[0]]:
-        assert model(row).data == expected[0]
-    for rows in [[row for _, row in swapped.iterrows()], records, tuples]:
+    dicts = swapped.to_dict("records")
+    for row in [swapped.iloc[0], swapped.iloc[[0]], polars_row, records[0], tuples[0], dicts[0]]:
+        assert model(row).data == model.forward(row).data == expected[0]
+    for rows in [[row for _, row in swapped.iterrows()], records, tuples, dicts]:
         assert model.predict(rows) == expected
+
+
+def test_dicts_and_named_tuples_are_rows_with_names():
+    frame = pd.DataFrame({"age": AGE, "dose (mg)": DOSE})
+    model = fitted(frame.to_dict("records"))[0]
+    assert model.predict(frame.itertuples(index=False)) == fitted(frame)[0].predict(frame)
+    for rows in [frame[["age"]].itertuples(), frame.iloc[:, ::-1].itertuples(index=False)]:
+        with pytest.raises(ValueError, match="columns of this row"):
+            model.predict(rows)
+
+
+def test_text_labels_are_sent_to_the_classifier():
+    with pytest.raises(ValueError, match="'no'.*estimators.Classifier"):
+        nn.fit(nn.Neuron(1), [0, 1], pd.Series(["no", "yes"]), epochs=1)
 
 
 def test_a_frames_names_are_never_taken_for_numbers():

@@ -98,7 +98,7 @@ def spoiled(entry):
         (np.zeros((4, 2), "datetime64[ns]"), TARGETS, "row 0, column 0"),
         ([*ROWS[:3], [1.0]], TARGETS, "row 3 has 1 column.*column 1 is missing"),
         ([*ROWS[:3], [1, 2, 3]], TARGETS, "row 3 has 3 column.*column 2 is extra"),
-        ([{0: 1, 1: 2}] * 4, TARGETS, "row 0, column 0"),
+        ([{0: 1, 1: 2}, {0: 1, 2: 2}] * 2, TARGETS, "missing.*1.*unexpected.*2"),
         (np.zeros((4, 2, 1)), TARGETS, "shape"),
         (scipy.sparse.csr_matrix(ROWS), TARGETS, "toarray"),
         ("data.csv", TARGETS, "list, array or frame"),

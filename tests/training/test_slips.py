@@ -42,6 +42,25 @@ def test_a_step_that_no_gradient_has_reached(slip):
     assert caught[0].filename == __file__
 
 
+def test_a_missing_value_in_the_data():
+    model, optimizer = fresh()
+    model([1.0, float("nan")]).backward()
+    with pytest.warns(RuntimeWarning, match="missing values"):
+        optimizer.step()
+
+
+def test_a_model_that_lists_its_own_parameters_gets_the_same_care():
+    class Listing(nn.MLP):
+        def parameters(self):
+            return [p for layer in self.layers for p in layer.parameters()]
+
+    model, optimizer = fresh(Listing(2, [2, 1]))
+    assert Value(0.0) not in model.parameters()
+    model.layers[1] = nn.Layer(2, 1)
+    with pytest.raises(ValueError, match="Make the optimiser again"):
+        train(model, optimizer)
+
+
 def test_a_loss_that_is_flat_is_no_slip():
     unit, optimizer = fresh(nn.Neuron(2, "linear", init=nn.constant(9)))
     train(unit, optimizer, loss=nn.hinge)
