@@ -114,6 +114,13 @@ def test_a_students_own_class_with_no_labels():
     assert "should be" not in dot
 
 
+def test_a_chain_of_single_sums_is_no_network():
+    x = Value(0.5)
+    for _ in range(40):
+        x = (x * Value(0.3) + x * Value(0.2) + x * Value(0.1)).sin()
+    assert "a stretch of the computation" in ag.draw(x).dot
+
+
 def test_a_deep_network_shows_the_stage_where_a_nan_starts():
     model = nn.MLP(4, [8] * 14 + [1], "tanh", seed=0)
     model.layers[9].neurons[2].w[1].data = math.nan

@@ -54,8 +54,11 @@ def find_stages(flat: Flat) -> tuple[list[int], dict[int, list[str]]]:
     last = {box: index for index, box in enumerate(boxes)}
     titles = {last[x]: _title(x[1], steps) for x, steps in work.items() if x in last}
     titles |= {last[x]: [x[1]] for x in last.keys() - work.keys() if x and x[1]}
-    weighing = sum(len(xs) for x, steps in work.items() if x[1] is not None for *_, xs in steps)
-    is_network = 4 * weighing > sum(len(recipe[2]) for recipe in recipes)
+    # In a network, the products with weights are much of the work, and come several to a stage.
+    layers = [steps for stage, steps in work.items() if stage[1] is not None]
+    dots = [xs for steps in layers for _, op, xs in steps if op is ops.dot]
+    edges = sum(len(operands) for _, _, operands, _ in recipes)
+    is_network = 4 * sum(map(len, dots)) > edges and len(dots) >= 4 * len(layers)
     return [last[box] for box in boxes], titles if is_network else {}
 
 
