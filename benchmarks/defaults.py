@@ -54,9 +54,9 @@ def score(contender, name, seed):
     return 100 * (r2_score if regression else accuracy_score)(truth, guesses)
 
 
-def solves_xor(activation, seed):
+def solves_xor(units, activation, seed):
     rows, targets = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
-    model = nn.MLP(2, [4, 1], activation, seed=seed)
+    model = nn.MLP(2, [units, 1], activation, seed=seed)
     nn.fit(model, rows, targets, epochs=2000, progress=False, jit=True)
     return [round(output) for output in model.predict(rows)] == targets
 
@@ -74,10 +74,14 @@ def main():
         means = [f"{np.mean(scores):.1f}" for scores in (theirs, *ours)]
         rows.append([name, *means[:2], gap, *means[2:]])
     table(["Data", "scikit-learn", "Estimator", "Gain ± standard error", *ACTIVATIONS], rows)
-    solved = [
-        sum(solves_xor(activation, seed) for seed in range(100)) for activation in ACTIVATIONS
+    rows = [
+        [
+            units,
+            *(sum(solves_xor(units, kind, seed) for seed in range(100)) for kind in ACTIVATIONS),
+        ]
+        for units in (4, 8)
     ]
-    table(["XOR, 2-4-1", *ACTIVATIONS], [["solved, of 100 seeds", *solved]])
+    table(["XOR solved, of 100 seeds: hidden units", *ACTIVATIONS], rows)
 
 
 if __name__ == "__main__":
