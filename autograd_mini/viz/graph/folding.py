@@ -90,7 +90,7 @@ def fold(flat: Flat, detail: str) -> Folding:
 
 def _is_readable(folding: Folding) -> bool:
     if folding.detail == "stages":  # which run down the page, so there is room for more of them
-        return bool(folding.titles) and folding.fits(MOST_STAGES)
+        return folding.fits(MOST_STAGES)
     return folding.fits(BUDGET) and (
         folding.boxes == len(folding.heads) or max(folding.columns.values()) < _COLUMNS
     )
@@ -104,8 +104,8 @@ def _finest_first(flat: Flat) -> Iterator[Folding]:
     units = _units(flat, cases)
     yield Folding(flat, "units", units, cases)
     yield Folding(flat, "layers", _layers(flat, cases, units), cases)
-    heads, titles = find_stages(flat)
-    yield Folding(flat, "stages", heads, titles=titles)
+    if stages := find_stages(flat):
+        yield Folding(flat, "stages", stages[0], titles=stages[1])
     cases = cases if len(cases.left_out) <= 2 else Cases()
     yield Folding(flat, "outline", _outline(flat, cases), cases)
 

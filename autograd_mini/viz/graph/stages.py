@@ -17,13 +17,16 @@ from .numbered import Flat
 
 # A level, and the name of its weights; or None for the work that follows them.
 Stage = tuple[int, str | None]
+_FEWEST_WEIGHTS = 8
 _IN_SOFTMAX = {ops.exp, careful.exp_difference, careful.maximum, careful.where}
 _UNUSED, _SHARED = (-1, "unused"), (-1, "shared")
 
 
-def find_stages(flat: Flat) -> tuple[list[int], dict[int, list[str]]]:
+def find_stages(flat: Flat) -> tuple[list[int], dict[int, list[str]]] | None:
     """The last node of each node's box, and each box's title, if this looks like a network."""
     nodes = flat.nodes
+    if flat.operands.count(()) < _FEWEST_WEIGHTS:  # which spares a long chain the search
+        return None
     recipes = fused([nodes[root] for root in flat.roots])
     stages: dict[Any, Stage] = {}
     work: dict[Stage, list[Any]] = defaultdict(list)
@@ -39,6 +42,8 @@ def find_stages(flat: Flat) -> tuple[list[int], dict[int, list[str]]]:
             stage = next((x for x in earlier if x[0] == stage[0] and x[1] is not None), stage)
         stages[node] = stage
         work[stage].append((node, op, operands))
+    if not _is_network(work):
+        return None
 
     # What is only part of a sum goes with that sum, and so does a leaf that one stage uses.
     boxes: list[Any] = [_UNUSED] * len(nodes)
@@ -54,12 +59,15 @@ def find_stages(flat: Flat) -> tuple[list[int], dict[int, list[str]]]:
     last = {box: index for index, box in enumerate(boxes)}
     titles = {last[x]: _title(x[1], steps) for x, steps in work.items() if x in last}
     titles |= {last[x]: [x[1]] for x in last.keys() - work.keys() if x and x[1]}
-    # In a network, the products with weights are much of the work, and come several to a stage.
+    return [last[box] for box in boxes], titles
+
+
+def _is_network(work: dict[Stage, list[Any]]) -> bool:
+    """Whether products with weights are much of the work, and come several to a stage."""
     layers = [steps for stage, steps in work.items() if stage[1] is not None]
     dots = [xs for steps in layers for _, op, xs in steps if op is ops.dot]
-    edges = sum(len(operands) for _, _, operands, _ in recipes)
-    is_network = 4 * sum(map(len, dots)) > edges and len(dots) >= 4 * len(layers)
-    return [last[box] for box in boxes], titles if is_network else {}
+    edges = sum(len(xs) for steps in work.values() for _, _, xs in steps)
+    return 4 * sum(map(len, dots)) > edges and len(dots) >= 4 * len(layers)
 
 
 def _weights(operands: Sequence[Any]) -> Sequence[Any]:
