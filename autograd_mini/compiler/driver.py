@@ -72,7 +72,7 @@ class Driver:
 
     def load(self, rows: Any, steps: int, others: Sequence[Sequence[float]]) -> None:
         """Set the variables and their state, the steps taken, and each program's other inputs."""
-        self._words[self._rows], self._clock[0] = rows, steps + 1
+        self._words[self._rows], self._clock[:2] = rows, (steps + 1, 1)
         for places, numbers in zip(self._plan.others, others, strict=True):
             self._words[self._zero + places.start : self._zero + places.stop] = numbers
 
@@ -83,7 +83,7 @@ class Driver:
     @property
     def last_size(self) -> float:
         """The number of cases in the last batch."""
-        return float(self._clock[1]) or 1.0
+        return float(self._clock[1])
 
     def rows(self) -> Array:
         return self._words.take(self._rows)

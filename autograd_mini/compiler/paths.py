@@ -86,9 +86,9 @@ class Path:
         outputs = tracer.run(run)
         self.program, self.captured, _ = tracer.program([*weights, *inputs], outputs)
         self.traced_numbers = [y._data if isinstance(y, Value) else y for y in outputs]
-        self._grads_read = list(tracer.old_grads)
+        self.grads_read = list(tracer.old_grads)
         self.size, self.saw_types, self.strays = tracer.size, tracer.saw_types, tracer.strays
-        self.reads_state = bool(self.variables or self.captured or self._grads_read)
+        self.reads_state = bool(self.variables or self.captured or self.grads_read)
         self.has_effects = bool(self._written or self.assigned)
         self.result = self.converted if self.others else _picker(self.structure, self.count)
 
@@ -140,7 +140,7 @@ class Path:
         for variable in self.variables:
             numbers += variable.read()
         numbers += [value._data for value in self.captured]
-        numbers += [value._grad for value in self._grads_read]
+        numbers += [value._grad for value in self.grads_read]
         return numbers
 
     def apply(self, numbers: list[Any]) -> list[Any]:

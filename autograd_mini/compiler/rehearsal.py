@@ -174,6 +174,18 @@ class Rehearsal:
         self._memory.tests_types |= path.saw_types or bool(self._reach.names & {"type", "dtype"})
         return path
 
+    def reaches(self, item: Any, *names: str) -> bool:
+        """Whether the function can reach this object, and its code has one of any names given."""
+        is_seen = any(seen is item for seen in self._reach.seen.values())
+        return is_seen and not (names and self._reach.names.isdisjoint(names))
+
+    def require_no_changes(self) -> None:
+        """Check another trace of the same function, made since this one."""
+        if changes := self._before.changes():
+            self._before.restore()
+            verb = "draws random numbers from" if isinstance(changes[0], Draws) else "changes"
+            raise Uncompilable(f"it {verb} {changes[0].name}")
+
     def _require_repeatable(self) -> set[Any]:
         """The call may change only numbers. Their slots become variables, and are listed."""
         watched = set(self._watched)

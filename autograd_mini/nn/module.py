@@ -37,7 +37,8 @@ class Module:
     column_names: Names = None
     target_names: Names = None
     _default_optimizer: Any = None
-    _unwatched = ("_default_optimizer",)  # compiled code that runs the model does not read it
+    _compiled: Any = None  # and its traces
+    _unwatched = ("column_names", "target_names", "_default_optimizer", "_compiled")  # by guards
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

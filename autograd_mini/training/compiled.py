@@ -1,75 +1,74 @@
-"""fit and predict, compiled: trace each shape of case and one update, for a `Driver` to repeat."""
+"""fit, compiled: a trace for each shape of case and one of the update, for a `Driver` to repeat."""
 
 import math
 import time
-import warnings
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
-from functools import lru_cache
+from collections.abc import Hashable, Sequence
+from functools import partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from ..compiler.budget import UncompiledWarning
 from ..compiler.driver import Driver
 from ..compiler.llvm.native import interruptibly
 from ..compiler.mapping import Mapping
+from ..compiler.paths import Path
 from ..compiler.plan import Mode, Plan
+from ..compiler.state import Guard
 from ..compiler.tiles import thread_limit
-from ..compiler.tracing import LIMIT, TooLarge, Trace, read, trace
-from ..derivatives.symbolic import gradients
-from ..engine import ops
-from ..engine.arguments import is_sequence
+from ..compiler.tracing import LIMIT, TooLarge, Uncompilable, no_collecting
 from ..engine.floats import quietly
-from ..engine.value import Value, number_in
+from ..engine.value import number_in
 from . import data, stock
-from .epochs import RUN_SECONDS, Trainer, shuffle_key
-from .optim import SGD, Optimizer
-
-__all__ = ["CompiledTrainer", "TooLarge", "predict"]
+from .epochs import RUN_SECONDS, Trainer, case_loss, shuffle_key
+from .traces import PATIENCE, Traces, is_memoryless, traced_update, watch
 
 BRANCHING = (
-    "the model, loss or optimiser takes different Python branches for different cases or steps, "
-    "so training goes on uncompiled. To keep it compiled, write ag.where(condition, a, b) for `if`."
+    "the model, loss or optimiser takes different Python branches for different cases or steps. "
+    "Write ag.where(condition, a, b) for `if`, and ag.take(items, i) for items[i]"
 )
 MOST_SHUFFLED = 2**14  # row numbers to shuffle at once, unless a single epoch has more
 FEW_CASES = 4  # in a batch; fewer run faster one by one than side by side
-
-Shape = tuple[int, ...]  # the lengths of a case's row and target
 
 
 class _Unfit(Exception):
     """A step needed more than the traces hold."""
 
 
-@lru_cache(16)
-def _traces_for(design: Hashable) -> dict[Shape, Trace]:
-    """A place for a design's traces, which saves even tracing the next model like it."""
-    return {}
+def compiled_trainer(design: Hashable, losses: list[float], arguments: Any) -> Trainer:
+    """Or a plain one, if compiled code could not be relied on to do what Python would."""
+    try:
+        with no_collecting():
+            return CompiledTrainer(design, losses, *arguments)
+    except Uncompilable as obstacle:
+        return _plain_trainer(arguments, obstacle)
+
+
+def _plain_trainer(arguments: Any, reason: object) -> Trainer:
+    trainer = Trainer(*arguments)
+    trainer.warning = UncompiledWarning(f"fit runs uncompiled, since {reason}.")
+    vars(trainer.model)["_compiled"] = None
+    return trainer
 
 
 class CompiledTrainer(Trainer):
     """The model and optimiser change only as `run` returns, so Ctrl-C leaves a whole epoch."""
 
-    def __init__(self, design: Hashable, *arguments: Any) -> None:
+    def __init__(self, design: Hashable, losses: list[float], *arguments: Any) -> None:
         super().__init__(*arguments)
         optimizer, size, cases = self.optimizer, self.batch_size, len(self.rows)
         if 4 * len(optimizer.parameters) > LIMIT:  # the least that a trace of them could be
-            raise TooLarge
-        self.design, groups = design, _by_shape(self.rows, self.targets)
-        known = _traces_for(design) if design else {}
-        self._traces = [known.get(shape) or self._trace(groups[shape][0]) for shape in groups]
-        known.update([pair for pair in zip(groups, self._traces) if not pair[1].captured])  # noqa: B905
-        self._is_memoryless = _is_memoryless(optimizer)
-        self._update = _trace_update(optimizer, self.mean)
-        programs = [traced.program for traced in [*self._traces, self._update]]
-
+            raise TooLarge(4 * len(optimizer.parameters))
+        self._design, self._is_memoryless = design, is_memoryless(optimizer)
+        groups = self._trace(losses)
+        programs = [path.program for path in self._paths]
         mode: Mode = "alone" if size == 1 else "columns" if size == cases else "rows"
         if size > 1 and (size < FEW_CASES or len(groups) > 1):
             mode = "in turn"
-        plan = Plan(tuple(zip(programs, map(sum, groups))), programs[-1], mode)  # noqa: B905
-        shapes = np.empty(cases, int)
-        for number, indices in enumerate(groups.values()):
+        plan = Plan(tuple(zip(programs, map(sum, groups), strict=False)), programs[-1], mode)
+        shapes = np.zeros(cases, int)
+        for number, indices in list(enumerate(groups.values()))[1:]:
             shapes[indices] = number
         numbers = _joined(self.rows, self.targets)
         self._moving = Driver(plan, numbers, shapes, size, min(map(thread_limit, programs)))
@@ -84,15 +83,68 @@ class CompiledTrainer(Trainer):
         self._plain: Trainer | None = None
         self._arguments, self._validation = arguments, list[Any]()
 
+    def _trace(self, losses: list[float]) -> dict[Any, Sequence[int]]:
+        """Gives the cases of each shape, longest first, since that one places the weights best."""
+        self._loss = partial(case_loss, self.model, self.loss, self._ragged_targets)
+        self._traces = Traces.of(self.model, self._loss, self.optimizer.parameters, self._design)
+        groups, size = data.by_shape(self.rows, self.targets), 0
+        self._paths: list[Path] = []
+        for indices in groups.values():
+            case = *data.pick(self.rows, indices[:1]), *data.pick(self.targets, indices[:1])
+            self._paths.insert(0, self._traces.path(*case))
+            if (size := size + self._paths[0].size) > 4 * LIMIT:
+                raise ValueError(
+                    f"too large to compile: rows of {len(groups)} lengths need traces of over "
+                    f"{4 * LIMIT:,} operands in all. Pad or cut them to fewer lengths."
+                )
+        update, checked = traced_update(self.optimizer, self.mean)
+        self._paths.append(update)
+        self._guards: list[Guard] = []
+        for each in filter(None, [self._traces.checked, checked]):
+            each.require_blind(self.optimizer, losses)
+            self._guards.append(each.guard)
+        self._watch: Guard | None = None
+        # A trace costs about as much as thirty plain cases.
+        if self._traces.changes > PATIENCE and len(self.rows) < 30 * len(groups):
+            self._traces.changes = 0
+            raise Uncompilable("the model or the loss changes after every epoch")
+        return dict(reversed(groups.items()))
+
+    def is_untouched(self) -> bool:
+        guard = self._watch
+        return bool(guard and guard.holds()) and not self._has_other_code()
+
+    def is_outdated(self) -> bool:
+        if self._plain:
+            return False
+        parameters = self.optimizer.parameters
+        if self._has_other_code() or list(map(id, parameters)) != [*map(id, self._traces.weights)]:
+            return True
+        if self._design and self._design != stock.design(self.model, parameters, self.loss):
+            return True
+        self._watch = watch(self.model, self.loss, parameters)
+        return False
+
+    def _has_other_code(self) -> bool:
+        return (
+            not all(guard.holds() for guard in self._guards)
+            or (bool(self._design) and not stock.networks_are_stock())
+            or not stock.has_stock_step(self.optimizer)
+            or self._is_memoryless != is_memoryless(self.optimizer)
+        )
+
     def run(self, epochs: int, target_loss: float, losses: list[float]) -> None:
         if self._plain:
             return self._plain.run(epochs, target_loss, losses)
         optimizer, started, new = self.optimizer, time.perf_counter(), list[float]()
         # Everything is read afresh, since a callback may have changed any of it.
         weights, state, steps = optimizer.snapshot()
-        others = [list(map(read, traced.captured)) for traced in [*self._traces, self._update]]
+        rows = np.fromiter(weights, float)[None]
+        if not self._is_memoryless:
+            numbers = np.fromiter(chain.from_iterable(state), float)
+            rows = np.vstack([rows, numbers.reshape(len(weights), -1).T])
+        others = [path.inputs([]) for path in self._paths]
         others[-1][:0] = optimizer.settings().values()
-        rows = [weights] if self._is_memoryless else [weights, *zip(*state, strict=True)]
         self._moving.load(rows, steps, others)
         # Copying a large model in and out takes a while, so run for long enough to repay that.
         self._seconds = max(RUN_SECONDS, 40 * (time.perf_counter() - started))
@@ -104,15 +156,8 @@ class CompiledTrainer(Trainer):
                 raise
         else:
             return self._keep(new, losses)
-        self._plain = Trainer(*self._arguments)
-        self._plain.run(epochs - len(new), target_loss, losses)  # which may raise the real cause
-        return warnings.warn(BRANCHING, stacklevel=3)
-
-    def is_outdated(self) -> bool:
-        """Whether something has changed that the compiled code holds."""
-        return not stock.has_stock_step(self.optimizer) or (
-            self._is_memoryless != _is_memoryless(self.optimizer)
-        )
+        self._plain = _plain_trainer(self._arguments, BRANCHING)
+        return self._plain.run(epochs - len(new), target_loss, losses)
 
     def _keep(self, new: list[float], losses: list[float]) -> None:
         snapshot, recorded = self._snapshot(), len(losses)
@@ -167,7 +212,7 @@ class CompiledTrainer(Trainer):
         if math.isnan(total):  # as it also is where a guard or a user's primitive failed
             self._moving.restore(before)
             self._require_divergence(batch)
-        elif self._update.program.has_guard() and not self._is_finite(None):
+        elif self._paths[-1].program.has_guard() and not self._is_finite(None):
             raise _Unfit
         return total  # type: ignore[no-any-return]
 
@@ -186,70 +231,24 @@ class CompiledTrainer(Trainer):
         return bool(np.isfinite(self._moving.rows()).all())
 
     def evaluate(self, rows: Any, targets: Any) -> float:
+        if self._plain:
+            return self._plain.evaluate(rows, targets)
         if not self._validation or self._validation[0] is not rows:
             self._validation = [rows]
-            for (width, _), indices in _by_shape(rows, targets).items():
-                table = np.hstack([_rows_at(rows, indices), _rows_at(targets, indices)])
-                self._validation.append((Mapping([table]), width, []))
-        total = 0.0
-        for mapping, width, paths in self._validation[1:]:
-            each = mapping.run(lambda case: self._loss(case.tolist(), width), paths, {}, [])  # noqa: B023
-            total += float(each.sum())
+            for shape, indices in data.by_shape(rows, targets).items():
+                tables = [np.asarray(data.only(table, indices)) for table in (rows, targets)]
+                self._validation.append((Mapping(tables), shape))
+        total, traces = 0.0, self._traces
+        try:
+            for mapping, shape in self._validation[1:]:
+                paths = traces.evaluating.setdefault(shape, [])
+                total += float(mapping.run(self._loss_of_arrays, paths, {}, [], traces.trace).sum())
+        except Uncompilable:
+            return super().evaluate(rows, targets)
         return total / len(rows) if self.mean else total
 
-    def _loss(self, case: list[Any], width: int) -> Any:
-        return next(self._losses([case[:width]], [case[width:]], [0]))
-
-    def _trace(self, index: int) -> Trace:
-        """The program from the weights and one case to each weight's gradient, and the loss."""
-        [row], [target] = data.pick(self.rows, [index]), data.pick(self.targets, [index])
-        case, parameters = list(map(Value, row + target)), self.optimizer.parameters
-
-        def run() -> list[Any]:
-            loss = self._loss(case, len(row))
-            return [*gradients(loss if isinstance(loss, Value) else Value(loss), parameters), loss]
-
-        return trace(run, [*parameters, *case])._replace(results=())  # which would hold the graph
-
-
-def _is_memoryless(optimizer: Any) -> bool:
-    """Whether no step reads the state. Not writing it then doubles the speed of an update."""
-    return type(optimizer) is SGD and stock.is_stock(optimizer) and optimizer.momentum == 0
-
-
-def _trace_update(optimizer: Optimizer, mean: bool) -> Trace:
-    """The rule for one weight, whose gradient comes as two factors."""
-    weight, a, b = Value(optimizer.parameters[0]._data), Value(1.0), Value(1.0)
-    state, step, size = list(map(Value, optimizer.state[0])), Value(optimizer.steps + 1), Value(1.0)
-    settings = {name: Value(setting) for name, setting in optimizer.settings().items()}
-    state = [] if _is_memoryless(optimizer) else state
-
-    def run() -> list[Any]:
-        slope = a * b * (1 / size) if mean else a * b
-        if _is_memoryless(optimizer):
-            return [optimizer.update(weight, slope, [0.0], step, **settings | {"momentum": 0.0})[0]]
-        moved, new_state = optimizer.update(weight, slope, state[:], step, **settings)
-        if len(new_state) != len(state):
-            raise ValueError(f"update gave {len(new_state)} numbers of state, not {len(state)}")
-        if not stock.is_stock(optimizer):  # make an inf or NaN last until it is looked for
-            moved = moved - ops.sum(*[x - x for x in (weight, *new_state)])
-        return [ops.identity(x) for x in (moved, *new_state)]
-
-    return trace(run, [weight, *state, a, b, step, size, *settings.values()])
-
-
-def _by_shape(*tables: data.Table) -> dict[Shape, Any]:
-    """The numbers of the cases of each shape, longest first."""
-    if not any(map(data.is_ragged, tables)):
-        return {tuple(len(table[0]) for table in tables): np.arange(len(tables[0]))}
-    groups = defaultdict(list)
-    for index, shape in enumerate(zip(*[map(len, table) for table in tables], strict=True)):
-        groups[shape].append(index)
-    return dict(sorted(groups.items(), reverse=True))
-
-
-def _rows_at(table: data.Table, indices: Any) -> Any:
-    return np.asarray(table if len(indices) == len(table) else [table[i] for i in indices])
+    def _loss_of_arrays(self, row: Any, target: Any) -> Any:
+        return self._loss(row.tolist(), target.tolist())
 
 
 def _joined(rows: data.Table, targets: data.Table) -> Any:
@@ -257,20 +256,3 @@ def _joined(rows: data.Table, targets: data.Table) -> Any:
     if data.is_ragged(rows) or data.is_ragged(targets):
         return np.fromiter(chain.from_iterable(chain(*zip(rows, targets, strict=True))), float)
     return np.hstack([rows, targets]).ravel()
-
-
-def predict(forward: Callable[[list[Any]], Any], rows: Any) -> list[Any]:
-    """`forward` on each row of a table that has been checked."""
-
-    def listed(outputs: Any) -> Any:
-        return [*map(listed, outputs)] if is_sequence(outputs) else outputs
-
-    found: list[Any] = [None] * len(rows)
-    for indices in _by_shape(rows).values():
-        mapping = Mapping([_rows_at(rows, indices)])
-        outputs = mapping.run(lambda row: listed(forward(row.tolist())), [], {}, []).tolist()
-        if len(outputs) == len(rows):
-            return outputs  # type: ignore[no-any-return]
-        for index, output in zip(indices, outputs, strict=True):
-            found[index] = output
-    return found

@@ -84,6 +84,21 @@ def is_ragged(table: Table) -> bool:
     return type(table) is list and len(set(map(len, table))) > 1
 
 
+def by_shape(*tables: Table) -> dict[tuple[int, ...], Sequence[int]]:
+    """The numbers of the cases with each set of lengths, shortest first."""
+    if not any(map(is_ragged, tables)):
+        return {tuple(len(table[0]) for table in tables): range(len(tables[0]))}
+    groups: dict[tuple[int, ...], list[int]] = {}
+    for index, shape in enumerate(zip(*[map(len, table) for table in tables], strict=True)):
+        groups.setdefault(shape, []).append(index)
+    return dict(sorted(groups.items()))
+
+
+def only(table: Table, indices: Sequence[int]) -> Table:
+    """One of the groups from `by_shape`."""
+    return table if len(indices) == len(table) else [table[index] for index in indices]
+
+
 def largest(table: Table) -> float:
     """The largest size of any entry."""
     if type(table) is list:

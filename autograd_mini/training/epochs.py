@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from ..engine.floats import quietly
+from ..engine.floats import quietly, warn
 from ..engine.graph import sweep, topological_order
 from ..engine.modes import differentiating, run_with
 from ..engine.ops import dot
@@ -49,7 +49,7 @@ def _mix(bits: Any) -> Any:
 class Trainer:
     """Runs whole epochs on data that `fit` has checked. `batch_size` is from 1 to len(rows)."""
 
-    design: object = None  # the wiring that a compiled trainer was made for, where that is known
+    warning: Warning | None = None  # held until an epoch has run, as that may raise the real cause
 
     def __init__(
         self,
@@ -87,10 +87,17 @@ class Trainer:
                 if len(losses) == recorded and not isinstance(error, DivergenceError):
                     self._moving.restore(start)
                 raise
+            if warning := vars(self).pop("warning", None):
+                warn(str(warning), type(warning))
             if losses[-1] <= target_loss or time.perf_counter() > deadline:
                 return
 
+    def is_untouched(self) -> bool:
+        """Whether a callback is known to have changed only numbers."""
+        return False
+
     def is_outdated(self) -> bool:
+        """Whether it has changed anything that compiled code holds."""
         return False
 
     def evaluate(self, rows: Table, targets: Table) -> float:
@@ -151,6 +158,9 @@ class Trainer:
         return total
 
     def _losses(self, rows: Table, targets: Table, cases: Sequence[int]) -> Iterator[Any]:
-        model, loss = self.model, self.loss
         for row, target in zip(pick(rows, cases), pick(targets, cases), strict=True):
-            yield loss(model(row), target if self._ragged_targets or target[1:] else target[0])
+            yield case_loss(self.model, self.loss, self._ragged_targets, row, target)
+
+
+def case_loss(model: Module, loss: Loss, as_list: bool, row: list[Any], target: list[Any]) -> Any:
+    return loss(model(row[:]), target[:] if as_list or len(target) > 1 else target[0])

@@ -8,13 +8,14 @@ from random import Random
 from typing import Any, Literal
 
 from ..engine.arguments import finite, one_of, whole
+from ..engine.modes import tracing
 from ..engine.value import Value
 from ..nn.columns import Names
 from ..nn.losses import Loss, squared_error
 from ..nn.module import Module
-from . import data, defaults
+from . import data, defaults, stock
 from .audit import Audit
-from .choice import design, trainer_for
+from .choice import trainer_for
 from .epochs import DivergenceError, Trainer
 from .explosion import exploded_at
 from .history import History
@@ -57,6 +58,8 @@ def fit(
     progress: whether long runs show a bar; by default, in a terminal or a notebook.
     jit: whether to compile; by default, when that is safe and repays its cost.
     """
+    if trace := tracing.get():
+        trace.give_up("it calls fit, which compiles by itself")
     if not isinstance(model, Module):
         raise TypeError(f"fit needs an nn.Module as its model, got {type(model).__name__}")
     for name, function in [("loss", loss), ("callback", callback or print)]:
@@ -81,8 +84,10 @@ def fit(
     def start(epochs: int) -> Trainer:
         rule = optimizer or defaults.optimizer(model, parameters, rows, targets, size, mean, epochs)
         audit = Audit(model, loss, rule, rows, targets)  # before tracing can make any weights
-        trainer = trainer_for((model, loss, rule, rows, targets, size, mean, seed), epochs, jit)
-        if design(model, rule.parameters, loss):  # every case has the same graph
+        design = stock.design(model, rule.parameters, loss)
+        arguments = model, loss, rule, rows, targets, size, mean, seed
+        trainer = trainer_for(arguments, design, epochs, jit, history.losses)
+        if design:  # every case has the same graph
             audit.sample(1)
         elif type(trainer) is Trainer:  # a user's code must not notice extra calls
             trainer.loss = audit
@@ -91,6 +96,7 @@ def fit(
         return trainer
 
     trainer, losses, first = start(epochs), history.losses, history.epochs
+    held_still = set(parameters).difference(trainer.optimizer.parameters)
     try:
         with _bar(history, first + epochs, progress) as show:
             while (left := first + epochs - len(losses)) > 0:
@@ -106,17 +112,18 @@ def fit(
                     history.validation_losses += [math.nan] * gap + [trainer.evaluate(*held_out)]
                 show()
                 if callback:
-                    for weight in set(parameters).difference(trainer.optimizer.parameters):
+                    for weight in held_still:
                         weight.grad = None  # compiled training works out no others
                     # Python's True or NumPy's, but not whatever a logging call happens to return.
                     if str(callback(history)) == "True":
                         break
                 if losses[-1] <= target:
                     break
-                if callback and left > 1:
+                if callback and left > 1 and not trainer.is_untouched():
                     before, parameters = parameters, _parameters(model, optimizer)
-                    if _is_outdated(trainer, before, parameters):
+                    if set(before) != set(parameters) or trainer.is_outdated():
                         trainer = start(first + epochs - len(losses))
+                    held_still = set(parameters).difference(trainer.optimizer.parameters)
     except DivergenceError as cause:
         raise _diverged(model, history, len(losses) + 1, cause) from None
     except KeyboardInterrupt as interrupt:
@@ -144,15 +151,6 @@ def _parameters(model: Module, optimizer: Optimizer | None) -> list[Value]:
             "If you rebuilt the model, rebuild the optimiser too."
         )
     return parameters
-
-
-def _is_outdated(trainer: Trainer, before: list[Value], after: list[Value]) -> bool:
-    """Whether a callback changed which weights there are, or anything that compiled code holds."""
-    if set(before) != set(after) or trainer.is_outdated():
-        return True
-    return bool(trainer.design) and (
-        trainer.design != design(trainer.model, trainer.optimizer.parameters, trainer.loss)
-    )
 
 
 def _diverged(model: Module, history: History, epoch: int, cause: object) -> DivergenceError:

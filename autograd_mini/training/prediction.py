@@ -14,8 +14,7 @@ def predict(model: Module, rows: Any, *, jit: bool | None = None) -> list[Any]:
     """The outputs for each row as plain numbers: a float, or a list if there are several."""
     arguments.one_of("jit", jit, None, False, True)
     rows = data.read(rows, "rows", model.column_names, data.takes_any_length(model))
-    may_compile = jit or (jit is None and len(rows) > 10)  # a few rows never repay it
-    if may_compile and (outputs := compiled_outputs(model, rows, jit)):
+    if jit is not False and (outputs := compiled_outputs(model, rows, jit)):
         return outputs
     return [_plain(model(row)) for row in data.pick(rows, range(len(rows)))]
 

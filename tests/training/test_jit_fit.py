@@ -1,8 +1,11 @@
 """Compiled fit and predict against the uncompiled ones."""
 
+import copy
 import functools
 import math
 import os
+import pickle
+import random
 import signal
 import subprocess
 import sys
@@ -17,12 +20,13 @@ from autograd_mini import Value, nn, optim
 from autograd_mini.compiler import tracing
 from autograd_mini.compiler.llvm import native
 from autograd_mini.training import compiled as training
+from autograd_mini.training import predictor
 from autograd_mini.training.epochs import Trainer
 
 
 def data(cases, inputs, outputs, seed=0):
-    random = np.random.default_rng(seed)
-    return random.normal(size=(cases, inputs)), random.random((cases, outputs))
+    draw = np.random.default_rng(seed)
+    return draw.normal(size=(cases, inputs)), draw.random((cases, outputs))
 
 
 def fit(*arguments, compiled=None, **options):
@@ -42,8 +46,14 @@ def outcome(build, rows, targets, rule=optim.SGD, settings=None, epochs=3, **opt
     return [*history.losses, *history.validation_losses, *weights, *np.ravel(state), steps]
 
 
-def agree(*arguments, **options):
-    compiled, plain = (outcome(*arguments, jit=jit, **options) for jit in (True, False))
+def agree(*arguments, checked=False, **options):
+    """Unless it is to be `checked` step by step, machine code must run whole epochs at a time."""
+    step = training.CompiledTrainer._step
+    with mock.patch.object(
+        training.CompiledTrainer, "_step", autospec=True, side_effect=step
+    ) as one:
+        compiled, plain = (outcome(*arguments, jit=jit, **options) for jit in (True, False))
+    assert one.called == checked
     assert compiled == pytest.approx(plain, rel=1e-9, abs=1e-12)
 
 
@@ -142,8 +152,8 @@ class Running(nn.Module):
 
 @pytest.mark.parametrize("batch", [1, 2, 5, None])
 def test_rows_of_mixed_lengths(batch):
-    random = np.random.default_rng(0)
-    rows = [random.normal(size=length).tolist() for length in [3, 1, 5, 3, 2, 5, 1, 3, 4]]
+    draw = np.random.default_rng(0)
+    rows = [draw.normal(size=length).tolist() for length in [3, 1, 5, 3, 2, 5, 1, 3, 4]]
     targets = [np.cumsum(row).tolist() for row in rows]
 
     def loss(outputs, target):
@@ -211,13 +221,13 @@ def test_a_users_own_rule_and_primitive():
             return weight - lr * ag.clamp(gradient, -0.1, 0.1) / ag.sqrt(step), []
 
     squash = ag.primitive("squash", math.atan, lambda y, x: 1 / (1 + x * x))
-    agree(network(squash), *data(11, 7, 3), Shrinking)
+    agree(network(squash), *data(11, 7, 3), Shrinking, checked=True)
 
 
 def test_spare_lanes_hold_only_real_cases():
     lookup = ag.primitive("lookup", {1.0: 0.5, 2.0: 0.25}.__getitem__, lambda y, x: 0.0)
     rows, loss = data(3, 7, 1)[0], lambda output, target: (output - lookup(target)) ** 2
-    agree(network(sizes=[1]), rows, [1, 2, 1], loss=loss)
+    agree(network(sizes=[1]), rows, [1, 2, 1], loss=loss, checked=True)
 
 
 def test_a_forward_pass_under_jit_still_trains_and_may_give_a_tuple():
@@ -233,7 +243,12 @@ def test_a_forward_pass_under_jit_still_trains_and_may_give_a_tuple():
 
 def test_cases_that_take_different_branches():
     with pytest.warns(UserWarning, match="ag.where"):
-        agree(network(lambda x: x if x > 0 else 0.1 * x), *data(11, 7, 3), compiled=False)
+        agree(
+            network(lambda x: x if x > 0 else 0.1 * x),
+            *data(11, 7, 3),
+            compiled=False,
+            checked=True,
+        )
 
 
 def test_callbacks_may_change_anything():
@@ -252,6 +267,144 @@ def test_callbacks_may_change_anything():
         return fit(model, rows, targets, epochs=4, **options).losses
 
     assert run(True) == pytest.approx(run(False), rel=1e-9)
+
+
+class Scaled(nn.Module):
+    def __init__(self):
+        self.layer, self.k, self.squash = nn.Layer(7, 3, "linear", seed=0), 1.0, [ag.tanh]
+
+    def forward(self, row):
+        return [self.squash[-1](self.k * y) for y in self.layer(row)]
+
+
+@pytest.fixture
+def traces(monkeypatch):
+    """Gains an item for each trace."""
+    made, run = [], tracing.Tracer.run
+    monkeypatch.setattr(tracing.Tracer, "run", lambda *given: made.append(1) or run(*given))
+    return made
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_callback_changes_what_a_users_model_reads(traces):
+    def run(jit):
+        model, cases = Scaled(), data(40, 7, 3)
+
+        def meddle(history):
+            model.k = 0.9**history.epochs
+            if history.epochs == 9:
+                model.squash[0] = ag.sin
+
+        options = {"callback": meddle, "validation": data(5, 7, 3, seed=1), "jit": jit}
+        history = fit(model, *cases, epochs=20, **options)
+        return history.losses + history.validation_losses
+
+    assert run(True) == pytest.approx(run(False), rel=1e-9)
+    assert len(traces) <= 12  # k became an input
+
+
+def test_a_second_fit_or_predict_traces_nothing_unless_the_model_changed(traces):
+    model, twin, cases = Scaled(), Scaled(), data(20, 7, 3)
+    for k, is_traced in [(1.0, True), (1.0, False), (0.5, True), (0.25, False)]:
+        model.k = twin.k = k
+        traces.clear()
+        loss = functools.partial(nn.squared_error, margin=0.1)
+        got = fit(model, *cases, epochs=2, loss=loss, jit=True).losses
+        assert got == pytest.approx(fit(twin, *cases, epochs=2, loss=loss, jit=False).losses)
+        np.testing.assert_allclose(model.predict(cases[0]), twin.predict(cases[0]))
+        assert (len(traces) > 1) == is_traced  # the one is the optimiser's rule
+    for duplicate in (copy.deepcopy(model), pickle.loads(pickle.dumps(model))):
+        assert duplicate._compiled is None
+
+
+def test_predict_by_design_reads_each_models_own_weights(traces):
+    rows = data(20, 7, 1)[0]
+    for seed in range(3):
+        model = network("tanh", sizes=(6, 2), seed=seed)()
+        for change in range(4):
+            if change == 3:
+                model.layers[0].neurons[0].w[0] = Value(model.layers[0].neurons[0].w[0].data)
+            model.layers[0].neurons[0].w[0].data += 1
+            np.testing.assert_allclose(*[model.predict(rows, jit=jit) for jit in (True, False)])
+        assert len(traces) == 1
+    model.layers[1].neurons[0].activation = "relu"
+    np.testing.assert_allclose(model.predict(rows), model.predict(rows, jit=False))
+    assert len(traces) == 2
+
+
+class Dropping(Scaled):
+    def forward(self, row):
+        return [y * (random.random() < 0.8) for y in super().forward(row)]
+
+
+class DroppingWhenLong(Scaled):
+    def forward(self, row):
+        return super().forward([x * random.random() if len(row) > 7 else x for x in row[:7]])
+
+
+class Counting(Scaled):
+    def forward(self, row):
+        self.k *= 0.99
+        return super().forward(row)
+
+
+class Noisy(optim.SGD):
+    @staticmethod
+    def update(weight, gradient, state, step, lr, **others):
+        return weight - lr * gradient + random.gauss(0, 0.01), state
+
+
+@pytest.mark.parametrize(
+    ("build", "rule", "cause"),
+    [
+        (Dropping, optim.SGD, "random numbers"),
+        (DroppingWhenLong, optim.SGD, "random numbers"),
+        (Counting, optim.SGD, r"changes .*\.k"),
+        (Scaled, Noisy, "random numbers"),
+    ],
+)
+def test_what_compiled_code_could_not_repeat_runs_uncompiled(build, rule, cause):
+    rows, targets = (table.tolist() for table in data(9, 7, 3))
+    rows[4] += [0.0] * (build is DroppingWhenLong)
+    random.seed(0)
+    expected = outcome(build, rows, targets, rule, jit=False)
+    random.seed(0)
+    with pytest.warns(UserWarning, match=f"fit runs uncompiled, since .*{cause}") as heard:
+        assert outcome(build, rows, targets, rule, jit=True, compiled=False) == expected
+    assert len(heard) == 1
+
+
+@pytest.mark.parametrize("watched", ["steps", "epochs"])
+def test_a_loss_that_follows_the_run(watched):
+    def run(jit):
+        model, history = network()(), nn.History()
+        optimizer = optim.SGD(model.parameters())
+        pace = (lambda: optimizer.steps) if watched == "steps" else (lambda: history.epochs)
+
+        def loss(outputs, target):
+            return nn.squared_error(outputs, target) / (1 + pace())
+
+        options = {"optimizer": optimizer, "history": history, "loss": loss, "jit": jit}
+        return nn.fit(model, *data(9, 7, 3), epochs=4, **options).losses
+
+    with pytest.warns(UserWarning, match="reads the history, or the optimiser's steps"):
+        assert run(True) == run(False)
+
+
+def test_a_model_that_changes_after_every_epoch_is_not_traced_for_ever(traces):
+    model = Scaled()
+    with pytest.warns(UserWarning, match="changes after every epoch"):
+        options = {"callback": lambda _: model.squash.append(ag.tanh), "jit": True}
+        nn.fit(model, *data(5, 7, 3), epochs=60, **options)
+    assert len(traces) < 40
+
+
+def test_predict_inside_a_compiled_function_sees_new_weights():
+    model, rows = network(sizes=[1])(), data(20, 7, 1)[0]
+    total = ag.jit(lambda: sum(model.predict(rows, jit=True)))
+    for _ in range(3):
+        model.parameters()[0].data += 1
+        assert total() == pytest.approx(sum(model.predict(rows, jit=False)))
 
 
 def test_stops_at_the_target_loss():
@@ -332,7 +485,7 @@ def test_ctrl_c_leaves_a_whole_epoch(cases):
 )
 def test_predict(build, inputs):
     model, (rows, _) = build(), data(70, inputs, 1)
-    with mock.patch.object(training, "predict", side_effect=training.predict) as machine_code:
+    with mock.patch.object(predictor, "predict", side_effect=predictor.predict) as machine_code:
         compiled, plain = (model.predict(rows, jit=jit) for jit in (True, False))
     assert machine_code.call_count == 1
     assert type(compiled) is list and type(compiled[0]) is type(plain[0])
