@@ -43,8 +43,8 @@ def compiled_outputs(model: Module, rows: Any, jit: bool | None) -> list[Any] | 
         return None
     if not jit and len(rows) <= FEW_ROWS * len(data.by_shape(rows)):
         return None
-    # Once a model has run compiled, the large costs are paid, and its code is known to be safe.
-    if not jit and not model._compiled:
+    # In a compiled fit's callback, the large costs are paid, and the model is known to be safe.
+    if not jit and not (model._compiled and model._compiled.is_fitting):
         parameters = model.parameters()
         seconds = len(rows) * (PER_CASE + len(parameters) * PER_WEIGHT_AND_CASE) / 2
         if not _repays(seconds, len(parameters)) or not stock.design(model, parameters):

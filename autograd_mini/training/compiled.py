@@ -22,7 +22,7 @@ from ..engine.floats import quietly
 from ..engine.value import number_in
 from . import data, stock
 from .epochs import RUN_SECONDS, Trainer, case_loss, shuffle_key
-from .traces import PATIENCE, Traces, is_memoryless, traced_update, watch
+from .traces import PATIENCE, Kept, Traces, is_memoryless, traced_update, watch
 
 BRANCHING = (
     "the model, loss or optimiser takes different Python branches for different cases or steps. "
@@ -136,6 +136,7 @@ class CompiledTrainer(Trainer):
     def run(self, epochs: int, target_loss: float, losses: list[float]) -> None:
         if self._plain:
             return self._plain.run(epochs, target_loss, losses)
+        Kept.by(self.model).is_fitting = True
         optimizer, started, new = self.optimizer, time.perf_counter(), list[float]()
         # Everything is read afresh, since a callback may have changed any of it.
         weights, state, steps = optimizer.snapshot()

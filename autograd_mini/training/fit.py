@@ -82,7 +82,9 @@ def fit(
         raise TypeError(f"history must be an nn.History, got {type(history).__name__}")
 
     def start(epochs: int) -> Trainer:
-        rule = optimizer or defaults.optimizer(model, parameters, rows, targets, size, mean, epochs)
+        rule = optimizer or defaults.optimizer(
+            model, parameters, rows, targets, size, mean, epochs, loss
+        )
         audit = Audit(model, loss, rule, rows, targets)  # before tracing can make any weights
         design = stock.design(model, rule.parameters, loss)
         arguments = model, loss, rule, rows, targets, size, mean, seed
@@ -130,6 +132,8 @@ def fit(
         vars(interrupt)["history"] = history
         raise
     finally:
+        if model._compiled:
+            model._compiled.is_fitting = False
         model.zero_grad()
         trainer.optimizer.zero_grad()
     if (epoch := exploded_at(losses[first:], loss, rows, targets, mean)) is not None:

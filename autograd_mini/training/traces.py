@@ -30,7 +30,7 @@ class Kept:
     """What a model keeps from one compiled call to the next. A copy of the model has none."""
 
     def __init__(self, model: Module) -> None:
-        self.model = model
+        self.model, self.is_fitting = model, False
         self.traces: Traces | None = None
         self.predictor: Any = None
 

@@ -311,7 +311,7 @@ def test_a_second_fit_or_predict_traces_nothing_unless_the_model_changed(traces)
         loss = functools.partial(nn.squared_error, margin=0.1)
         got = fit(model, *cases, epochs=2, loss=loss, jit=True).losses
         assert got == pytest.approx(fit(twin, *cases, epochs=2, loss=loss, jit=False).losses)
-        np.testing.assert_allclose(model.predict(cases[0]), twin.predict(cases[0]))
+        np.testing.assert_allclose(model.predict(cases[0], jit=True), twin.predict(cases[0]))
         assert (len(traces) > 1) == is_traced  # the one is the optimiser's rule
     for duplicate in (copy.deepcopy(model), pickle.loads(pickle.dumps(model))):
         assert duplicate._compiled is None
@@ -328,8 +328,21 @@ def test_predict_by_design_reads_each_models_own_weights(traces):
             np.testing.assert_allclose(*[model.predict(rows, jit=jit) for jit in (True, False)])
         assert len(traces) == 1
     model.layers[1].neurons[0].activation = "relu"
-    np.testing.assert_allclose(model.predict(rows), model.predict(rows, jit=False))
+    np.testing.assert_allclose(model.predict(rows, jit=True), model.predict(rows))
     assert len(traces) == 2
+
+
+@pytest.mark.parametrize("build", [network(), Scaled])
+def test_predict_compiles_in_a_compiled_fits_callback_and_is_as_ever_afterwards(build):
+    model, (rows, targets) = build(), data(20, 7, 3)
+
+    def measure(history):
+        np.testing.assert_allclose(model.predict(rows), model.predict(rows, jit=False))
+
+    with mock.patch.object(predictor, "predict", side_effect=predictor.predict) as machine_code:
+        fit(model, rows, targets, epochs=4, callback=measure, jit=True)
+        assert model.predict(rows) == copy.deepcopy(model).predict(rows)
+    assert machine_code.call_count == 4
 
 
 class Dropping(Scaled):
