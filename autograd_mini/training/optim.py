@@ -5,6 +5,8 @@ Each rule is one function in plain arithmetic, so it runs on floats and can be t
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import repeat
 from typing import Any, ClassVar
 
 from ..engine import floats
@@ -63,19 +65,34 @@ class Optimizer:
 
     def step(self) -> None:
         """Move every parameter once, by its `.grad`."""
-        if not tracing.get():
-            self._watch.before_step(self.parameters)
-        update, settings, step = self.update, self.settings(), self.steps + 1.0
-        moved = [
-            update(parameter.data, parameter.grad, state, step, **settings)
-            for parameter, state in zip(self.parameters, self.state, strict=True)
-        ]
-        weights = [weight if tracing.get() else float(weight) for weight, _ in moved]
+        parameters = self.parameters
+        if tracing.get():  # the compiler follows `.data` and `.grad`, which are slower to reach
+            moved = self._moved([p.data for p in parameters], [p.grad for p in parameters])
+            weights = [weight for weight, _ in moved]
+        else:
+            gradients = [p._grad for p in parameters]
+            self._watch.before_step(parameters, gradients)
+            moved = self._moved([p._data for p in parameters], gradients)
+            weights = [float(weight) for weight, _ in moved]
         self.restore((weights, [state for _, state in moved], self.steps + 1))
 
+    def _moved(self, weights: list[Any], gradients: list[Any]) -> list[tuple[Any, list[Any]]]:
+        update, settings, step = self.update, self.settings(), self.steps + 1.0
+        if len(self.state) != len(weights):
+            raise ValueError("the optimiser's list of parameters has changed: make it again")
+        code = getattr(update, "__code__", None)
+        if code and code.co_varnames[4 : code.co_argcount] == self._setting_names:
+            rest = map(repeat, [step, *settings.values()])  # by position is twice as fast
+            return list(map(update, weights, gradients, self.state, *rest))
+        return list(map(partial(update, **settings), weights, gradients, self.state, repeat(step)))
+
     def zero_grad(self) -> None:
-        for parameter in self.parameters:
-            parameter.grad = UNREACHED
+        if tracing.get():
+            for parameter in self.parameters:
+                parameter.grad = UNREACHED
+        else:
+            for parameter in self.parameters:
+                parameter._grad = UNREACHED
 
     def newcomers(self) -> set[Value]:
         """Weights that the model has gained since this optimiser was given all that it had."""
@@ -95,8 +112,13 @@ class Optimizer:
             raise
 
     def _write(self, weights: list[float], state: list[list[float]], steps: int) -> None:
-        for parameter, weight in zip(self.parameters, weights, strict=True):
-            parameter.data = weight
+        pairs = zip(self.parameters, weights, strict=True)
+        if tracing.get():
+            for parameter, weight in pairs:
+                parameter.data = weight
+        else:
+            for parameter, weight in pairs:
+                parameter._data = weight
         self.state[:], self.steps = state, steps
 
     def checked(self, name: str, setting: Any) -> float:

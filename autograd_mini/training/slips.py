@@ -45,8 +45,7 @@ class Watch:
         self._steps = self._most_idle = self._next_search = 0
         self._suspects: dict[Value, float] | None = None  # and their gradients, a step ago
 
-    def before_step(self, weights: list[Value]) -> None:
-        gradients = [weight._grad for weight in weights]
+    def before_step(self, weights: list[Value], gradients: list[float]) -> None:
         idle = len([gradient for gradient in gradients if gradient is UNREACHED])
         if idle == len(weights):
             warn(NO_GRADIENT, UserWarning)
