@@ -38,7 +38,7 @@ def gaussian_process(np, special, library, factorised):
     return library.grad(loss), numpy.array([0.1, -0.2, -2.0])
 
 
-def gamma_fit(np, special, library):
+def gamma_fit(np, special, library, steps):
     sample = numpy.random.default_rng(0).gamma(3.0, 0.5, 100)
     logs = numpy.log(sample)
 
@@ -48,7 +48,13 @@ def gamma_fit(np, special, library):
         return -np.mean(constant + (shape - 1) * logs - rate * sample)
 
     slopes, curvature = library.grad(loss), library.hessian(loss)
-    return lambda p: p - np.linalg.solve(curvature(p), slopes(p)), numpy.array([2.5, 1.5])
+
+    def newton(parameters):
+        for _ in range(steps):
+            parameters = parameters - np.linalg.solve(curvature(parameters), slopes(parameters))
+        return parameters
+
+    return newton, numpy.array([2.5, 1.5])
 
 
 PROGRAMS = {
@@ -56,7 +62,8 @@ PROGRAMS = {
     "The same, 1,000 × 5": partial(logistic_regression, rows=1000),
     "Gaussian process on 20 points, by `cholesky`": partial(gaussian_process, factorised=True),
     "The same, by `solve` and `slogdet`": partial(gaussian_process, factorised=False),
-    "A Newton step of a gamma fit to 100 points": gamma_fit,
+    "Gamma fit to 100 points, in 6 Newton steps": partial(gamma_fit, steps=6),
+    "One of those steps": partial(gamma_fit, steps=1),
 }
 
 

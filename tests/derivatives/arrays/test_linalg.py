@@ -46,19 +46,19 @@ def test_one_compiled_path_serves_every_order_of_pivots(size, python_runs):
     assert len(python_runs) == 1
 
 
-def test_a_larger_matrix_is_compiled_without_swaps_for_as_long_as_that_is_safe():
-    generator, b, runs = np.random.default_rng(0), np.arange(6.0), []
-    solve = ag.jit(lambda a: runs.append(None) or np.linalg.solve(a, b))
+def test_a_larger_matrix_is_compiled_without_swaps_for_as_long_as_that_is_safe(python_runs):
+    generator, b = np.random.default_rng(0), np.arange(6.0)
+    solve = ag.jit(lambda a: np.linalg.solve(a, b))
     squares = generator.normal(size=(20, 6, 6))
     covariances = squares @ squares.swapaxes(1, 2)
     squares[:, 0, 0] = 10.0 ** -np.arange(3, 23)
     assert len(solve.program(covariances[0]).instructions) < 400
     for matrices in (covariances, squares):
         solve(matrices[0])
-        runs.clear()
+        python_runs.clear()
         for a in matrices:
             assert_allclose(solve(a), np.linalg.solve(a, b), rtol=1e-14 * np.linalg.cond(a))
-        assert not runs
+        assert not python_runs
     with pytest.raises(LinAlgError, match="Singular"):
         solve(np.ones((6, 6)))
 
