@@ -5,7 +5,7 @@ Nothing imports this folder unless NumPy is loaded already, and it loads neither
 
 # These fill in the tables of rules.
 from . import distributions, linalg, routines, special, spectra, statistics, ufuncs  # noqa: F401
+from .adopting import run
 from .array import RULES, call_function, call_ufunc, objects, wrap
-from .standins import run
 
 __all__ = ["RULES", "call_function", "call_ufunc", "objects", "run", "wrap"]

@@ -21,7 +21,7 @@ RULES: dict[str, Function] = {}  # for a ufunc's name, its rule on scalars
 ON_MASKS: dict[str, Function] = {}  # the same where all the operands are booleans, if that differs
 FOLDS: dict[str, Function] = {}  # its reduction of a list, if that beats going pair by pair
 FUNCTIONS: dict[Any, Function] = {}  # for any other function of NumPy's, ours on whole arrays
-# SciPy's functions are there too, under their full names, for standins.py.
+# SciPy's functions are there too, under their full names, for adopting.py.
 
 MAKERS: set[Any] = {np.array, np.asarray, np.asanyarray, np.ascontiguousarray}
 MAKERS |= {np.empty, np.eye, np.full, np.identity, np.ones, np.zeros}

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...engine.careful import select
 from .array import FUNCTIONS, Function, along, each, plain, replaces, wrap
-from .routines import ordered
+from .sorting import ordered
 from .ufuncs import length
 
 
