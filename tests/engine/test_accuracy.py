@@ -17,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 SAMPLES = 200
 # The values of these rows are other rows' slopes, so their own partials are higher derivatives.
 SLOPE_ROWS = {"asin_slope", "gaussian", "over_length", "over_squares", "over_squares_slope"}
-SLOPE_ROWS |= {"atanh_slope", "digamma", "hurwitz"}
+SLOPE_ROWS |= {"atanh_slope", "hurwitz"}
 STAIRCASES = {"floor": math.floor, "rint": round}
 STAIRCASES |= {"floor_divide": operator.floordiv, "mod": operator.mod}
 
@@ -82,7 +82,7 @@ def test_the_oracle_covers_the_table():
 @pytest.mark.parametrize("name", ops.TABLE)
 def test_values_and_partials_are_within_a_few_ulps(name):
     op, exact, generator = ops.TABLE[name], FUNCTIONS[name], random.Random(name)
-    ulps = 128 if name in SLOPE_ROWS else 4
+    ulps = 128 if name in SLOPE_ROWS else 8 if name == "digamma" else 4
     for _ in range(SAMPLES):
         point = operands(name, generator)
         if op.chooses and len(set(point)) < len(point):
