@@ -83,7 +83,7 @@ def report(name: str, operands: Sequence[float], result: float) -> None:
         if settings.get(cause) == "ignore":  # by np.errstate
             return
         shown = ", ".join(map(repr, operands[:8])) + (", ..." if len(operands) > 8 else "")
-        warn(f"{name}({shown}) gave {result}")
+        warn(f"{name}({shown}) gave {result}", topic=f"{name} {cause}")
 
 
 @contextmanager
@@ -96,14 +96,20 @@ def quietly() -> Iterator[None]:
         _quiet.reset(token)
 
 
-def warn(message: str, category: type[Warning] = RuntimeWarning) -> None:
+def warn(message: str, category: type[Warning] = RuntimeWarning, topic: str = "") -> None:
     """Issue a RuntimeWarning against the user's line, however deep in the package we are."""
     if _quiet.get():
         return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("autograd_mini."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+    # By default Python shows a text once for each line. Some hold numbers, so we go by the topic.
+    shown, line = frame.f_globals.setdefault("__warningregistry__", {}), frame.f_lineno
+    filters, as_they_were = shown.get((topic, line), (None, None))
+    if filters is not warnings.filters or filters != as_they_were:
+        warnings.warn(message, category, stacklevel=level)
+        if topic and (message, category, line) in shown:
+            shown[topic, line] = warnings.filters, list(warnings.filters)
 
 
 def divide(a: float, b: float) -> float:

@@ -2,6 +2,7 @@
 
 import math
 import operator
+import warnings
 from decimal import Decimal
 from fractions import Fraction
 from itertools import product
@@ -166,3 +167,11 @@ def test_functions_of_plain_numbers_give_plain_numbers():
 def test_misuse_is_explained(attempt, error, message):
     with pytest.raises(error, match=message):
         attempt()
+
+
+def test_a_loop_that_overflows_warns_once_unless_asked_for_more():
+    for action, count in [("default", 1), ("default", 1), ("always", 5)]:
+        with warnings.catch_warnings(record=True, action=action) as caught:
+            for k in range(5):
+                Value(1e200 * (k + 1)) * 1e200
+        assert len(caught) == count
