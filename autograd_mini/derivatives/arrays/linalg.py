@@ -99,6 +99,9 @@ def _inv(a: Any) -> Any:
 
 @replaces(np.linalg.det)
 def _det(a: Any) -> Any:
+    if np.shape(a) == (2, 2):  # as it is taught, with no division to round its slopes
+        (p, q), (r, s) = plain(a).tolist()
+        return p * s - q * r
     return _of_factors(math.prod, a)
 
 

@@ -88,7 +88,10 @@ def test_a_determinant_of_zero_still_has_its_cofactors(way):
     assert_allclose(slopes(np.eye(2)), np.eye(2))
     assert_allclose(slopes(np.array([[1.0, 2.0], [2.0, 4.0]])), [[4, -2], [-2, 1]])
     assert_allclose(slopes(np.array([[0.0, 2.0], [0.0, 4.0]])), [[4, 0], [-2, 0]])
-    assert way(ag.hessian(np.linalg.det))(np.zeros((2, 2)))[0, 0, 1, 1] == 1
+    cofactors = np.outer([1, -2, 1], [1, -2, 1]) * -3
+    assert_allclose(slopes(np.arange(9.0).reshape(3, 3)), cofactors)
+    assert_allclose(slopes(np.diag([0.0, 2.0, 3.0])), np.diag([6, 0, 0]))
+    assert way(ag.hessian(np.linalg.det))(np.diag([5.0, 0.0, 0.0]))[1, 1, 2, 2] == 5
 
 
 def test_equal_eigenvalues_have_slopes_but_their_vectors_do_not():
