@@ -35,19 +35,20 @@ class Node:
         self._right = self._b = None
 
     @classmethod
-    def _record(cls, op: Op, data: Any, operands: Sequence[Any], numbers: Sequence[Any]) -> Self:
-        """A new node, which says that `op` gave `data`. See `inputs` for the other arguments."""
+    def _record(
+        cls, op: Op, data: Any, left: Any, a: Any, right: Any = None, b: Any = None
+    ) -> Self:
+        """A new node, which says that `op` gave `data`.
+
+        `left` is a tuple of its operands and `a` one of their numbers, as `inputs` gives them. Or,
+        to save making tuples for + and ×, the operands are `left` and `right`, holding `a` and `b`.
+        """
         node = _blank(cls)
         node._data, node.op = data, op
         node._grad, node.label = UNREACHED, None
+        node._left, node._a = left, a
+        node._right, node._b = right, b
         node._born = next(clock)
-        # Most nodes have two operands, and tuples for those would keep the garbage collector busy.
-        if len(operands) == 2:
-            node._left, node._right = operands
-            node._a, node._b = numbers
-        else:
-            node._left, node._a = operands, numbers
-            node._right = node._b = None
         if listeners:
             for listener in listeners[:]:
                 listener(node)
@@ -79,11 +80,16 @@ def topological_order(
     found, waiting = [], list(roots)  # a stack of our own, as recursion would limit the depth
     while waiting:
         node = waiting.pop()
-        if node not in seen:
+        while node not in seen:
             seen.add(node)
             found.append(node)
-            if node._born >= since:
-                waiting += node._left if node._b is None else (node._left, node._right)
+            if node._born < since:
+                break
+            if node._b is not None:  # go on to one operand, and come back for the other
+                waiting.append(node._left)
+                node = node._right
+            elif not seen.issuperset(node._left):
+                waiting += node._left
     return sorted(found, key=operator.attrgetter("_born"))
 
 
@@ -101,18 +107,20 @@ def pass_back(node: Any, along: Callable[[Any, int, Any, Any], None] = chain_rul
     if (op := node.op) is None:
         return
     y, rules = node._data, op.partials
-    if node._b is not None and type(rules) is tuple:
+    if node._b is not None:  # two operands, held singly
         if node._left is not None:
             along(node, 0, node._left, rules[0](y, node._a, node._b))
         if node._right is not None:
             along(node, 1, node._right, rules[1](y, node._a, node._b))
-        return
-    operands, numbers = inputs(node)
-    listed = None if type(rules) is tuple else rules(y, *numbers)
-    for position, operand in enumerate(operands):
-        if operand is not None:
-            slope = listed[position] if listed else rules[position](y, *numbers)
-            along(node, position, operand, slope)
+    elif type(rules) is tuple:  # a rule for each operand
+        for position, operand in enumerate(node._left):
+            if operand is not None:
+                along(node, position, operand, rules[position](y, *node._a))
+    else:  # one rule that lists every slope
+        slopes = rules(y, *node._a)
+        for position, operand in enumerate(node._left):
+            if operand is not None:
+                along(node, position, operand, slopes[position])
 
 
 def sweep(order: Sequence[Node], root: Node) -> None:

@@ -13,7 +13,7 @@ from .value import Value, record
 # A node, and an op, operands and numbers (as `inputs` gives them) that make it, to rounding.
 Recipe = tuple[Value, Any, Sequence[Any], Sequence[float]]
 
-_left, _right, _a, _b, _born = map(attrgetter, ["_left", "_right", "_a", "_b", "_born"])
+_born = attrgetter("_born")
 
 
 def _sum_where(*xs: float) -> float:
@@ -61,49 +61,43 @@ def _used_twice(roots: Sequence[Value], since: int, known: Mapping[Value, Recipe
     seen: set[Any] = {None}
     twice: set[Any] = {None}
     waiting: list[Any] = list(roots)
-    # This and `_as_sum` see every node of a trace, so they read the slots directly.
     while waiting:
-        node = waiting.pop()
-        while node not in seen and node._born >= since:
-            seen.add(node)
-            if node._b is None or node in known:
-                operands = known[node][2] if node in known else node._left
-                if node.op is not ops.sum or node in known:  # none of these is a term of its own
-                    twice.update(operands := set(operands))
-                    operands -= seen
-                waiting += operands
-                break
-            waiting.append(node._right)
-            node = node._left
-        else:
+        if (node := waiting.pop()) in seen or node._born < since:
             twice.add(node)
+            continue
+        seen.add(node)
+        operands = known[node][2] if node in known else inputs(node)[0]
+        if node in known or (len(operands) != 2 and node.op is not ops.sum):
+            twice.update(operands := set(operands))  # none of these is a term of its own
+            operands -= seen
+        waiting += operands
     return twice
 
 
 def _as_sum(node: Any, whole: Container[Any]) -> Recipe | None:
     """The recipe for a whole chain of +, or None if it is too short to matter."""
-    add, multiply, last = ops.add, ops.multiply, node
-    terms = []
+    add, multiply = ops.add, ops.multiply
+    terms, (operands, numbers) = [], inputs(node)
     # A number that is not the very one that was recorded has been overwritten since.
-    while last._b is not None:
-        a, b = last._left, last._right
-        if a not in whole and a.op is add and a._data is last._a:
-            terms.append((b, last._b))
-            last = a
-        elif b not in whole and b.op is add and b._data is last._b:
-            terms.append((a, last._a))
-            last = b
+    while len(operands) == 2:
+        (a, b), (a_number, b_number) = operands, numbers
+        if a not in whole and a.op is add and a._data is a_number:
+            terms.append((b, b_number))
+            operands, numbers = inputs(a)
+        elif b not in whole and b.op is add and b._data is b_number:
+            terms.append((a, a_number))
+            operands, numbers = inputs(b)
         else:
             break
-    terms += reversed([*zip(*inputs(last), strict=True)])
+    terms += reversed([*zip(operands, numbers, strict=True)])
     terms.reverse()  # into the order in which they were added
     products = [x for x, n in terms if x not in whole and x.op is multiply and x._data is n]
     if len(terms) < (3 if len(products) > 1 else 4):
         return None
     if len(products) < 2:
         return node, ops.sum, *zip(*terms, strict=True)  # type: ignore[return-value]
-    factors = (*map(_left, products), *map(_right, products))
-    sizes = (*map(_a, products), *map(_b, products))
+    pairs, held = zip(*map(inputs, products), strict=True)
+    factors, sizes = (sum(zip(*side, strict=True), ()) for side in (pairs, held))
     # A dot starts from 0, so it has no need of the one that Python's sum() starts from.
     if len(terms) - len(products) == (terms[0][0] is None and terms[0][1] == 0):
         return node, ops.dot, factors, sizes

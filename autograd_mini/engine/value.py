@@ -38,7 +38,7 @@ def _binary(op: Op, reflected: bool = False, in_place: bool = False) -> Callable
         data = compute(a, b)
         if not isfinite(data):
             floats.report(op.name, (a, b), data)
-        return record(op, data, (self, other), (a, b))
+        return record(op, data, self, a, other, b)
 
     return method
 
