@@ -33,7 +33,7 @@ _OUTSIDE = [
 ]
 
 _lock = threading.Lock()
-_users: list[list[Value]] = []  # for each trace, the Values that other threads have looked at
+_users: list[tuple[int, list[Value]]] = []  # a trace's thread, and the Values that others look at
 _originals: list[tuple[Any, str, Any]] = []
 
 
@@ -42,14 +42,14 @@ def installed(strays: list[Value]) -> Iterator[None]:
     """The hooks are in place only while they are needed, so uncompiled code loses no speed."""
     try:
         with _lock:
-            _users.append(strays)
+            _users.append((threading.get_ident(), strays))
             for owner, name, hook in [] if _originals else list(_hooks()):
                 _originals.append((owner, name, vars(owner)[name]))
                 setattr(owner, name, hook)
         yield
     finally:
         with _lock:
-            _users[:] = [user for user in _users if user is not strays]
+            _users[:] = [user for user in _users if user[1] is not strays]
             while _originals and not _users:
                 setattr(*_originals[-1])
                 _originals.pop()
@@ -93,8 +93,8 @@ def _comparison(plain: Callable[..., Any], relation: Any) -> Callable[..., Any]:
 
 
 def _stray(value: Value) -> None:
-    if noticing.get() is None:
-        for strays in _users[:]:
+    for thread, strays in _users[:]:
+        if thread != threading.get_ident():
             strays.append(value)
 
 

@@ -146,7 +146,7 @@ class Whole(Number):
 for _name in ("add", "sub", "mul", "mod", "floordiv"):
     for _method in (f"__{_name}__", f"__r{_name}__"):
         setattr(Whole, _method, _keeping_whole(_method))
-for _name in ("neg", "abs", "iadd", "isub"):
+for _name in ("neg", "abs"):
     setattr(Whole, f"__{_name}__", _keeping_whole(f"__{_name}__"))
 for _name in ("and", "rand", "or", "ror", "xor", "rxor", "lshift", "rlshift", "rshift", "format"):
     setattr(Whole, f"__{_name}__", _pinning(f"__{_name}__"))

@@ -3,6 +3,9 @@
 import dis
 import sys
 from collections.abc import Callable
+from functools import lru_cache
+from itertools import pairwise
+from types import CodeType
 from typing import Any, Self
 
 from ..console import printable
@@ -117,15 +120,55 @@ class Habits:
         return printable(f"Value(data={self._data!r}, grad={self._grad!r}{label}{op})")
 
 
-def refuse_lost_update(value: Habits) -> None:
-    """Called for `value += number`. In code that reads gradients, on a weight, it means an update.
+def refuse_lost_update(leaf: Habits) -> None:
+    """Called for arithmetic between a leaf and a number, which may be a misspelt update."""
+    if isinstance(leaf.label, Part):
+        frame = sys._getframe(2)
+        # A forward pass may well start a sum from a bias, but it has no gradients to read.
+        if "grad" in frame.f_code.co_names and _is_update(frame.f_code, frame.f_lasti):
+            raise TypeError(
+                f"this would make a new Value from the weight {leaf.label}, and leave the model's "
+                "own as it is. To move it, write p.data -= 0.1 * p.grad."
+            )
 
-    A forward pass may well start a sum from a bias, but it has no gradients to read.
+
+@lru_cache(256)
+def _is_update(code: CodeType, offset: int) -> bool:
+    """Whether the operation here is `p -= step`, or `p = p - step` and p is not used again."""
+    here, store, *rest = [step for step in dis.get_instructions(code) if step.offset >= offset]
+    if here.argrepr not in ("+", "-") or not store.opname.startswith("STORE_"):
+        return here.argrepr in ("+=", "-=")
+    name = store.argrepr.partition(",")[0]
+    if store.opname[6:10] not in ("FAST", "NAME") or "LOAD" in store.opname:
+        return False
+    for step, following in pairwise(rest):
+        if step.opname.startswith("JUMP_BACKWARD"):  # the end of the loop over the weights
+            return any(_starts_loop(name, *pair) for pair in pairwise(dis.get_instructions(code)))
+        if name in step.argrepr.split(", ") and following.opname != "STORE_ATTR":
+            break
+    return False
+
+
+def _starts_loop(name: str, step: dis.Instruction, store: dis.Instruction) -> bool:
+    return step.opname in ("FOR_ITER", "UNPACK_SEQUENCE") and name in store.argrepr.split(", ")
+
+
+def unless_searching(equal: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
+    """`==` compares numbers, but `in`, `index` and `remove` look for a weight itself.
+
+    Every bias starts at 0, so otherwise each would be "in" every layer.
     """
-    is_weight = value.op is None and isinstance(value.label, Part)
-    if is_weight and "grad" in sys._getframe(2).f_code.co_names:
-        raise TypeError(
-            f"-= or += on the weight {value.label} would make a new Value, and leave the model's "
-            "own as it is. To move it, write p.data -= 0.1 * p.grad. For a new Value, write "
-            "q = p - step."
-        )
+
+    def method(self: Any, other: Any) -> bool:
+        if not (result := equal(self, other)) or result is NotImplemented or self is other:
+            return result
+        if isinstance(other, Habits) and any(isinstance(x.label, Part) for x in (self, other)):
+            frame: Any = sys._getframe(1)
+            while frame.f_globals.get("__package__") == "autograd_mini.compiler":  # its hooks
+                frame = frame.f_back
+            step = dis.opname[frame.f_code.co_code[frame.f_lasti]]
+            is_method = "CALL" in step and {"count", "index", "remove"} & {*frame.f_code.co_names}
+            return not (self.op is other.op is None and (step == "CONTAINS_OP" or is_method))
+        return True
+
+    return method

@@ -66,7 +66,7 @@ def _used_twice(roots: Sequence[Value], since: int, known: Mapping[Value, Recipe
             twice.add(node)
             continue
         seen.add(node)
-        operands = known[node][2] if node in known else inputs(node)[0]
+        operands: Any = known[node][2] if node in known else inputs(node)[0]
         if node in known or (len(operands) != 2 and node.op is not ops.sum):
             twice.update(operands := set(operands))  # none of these is a term of its own
             operands -= seen

@@ -19,16 +19,16 @@ def _unary(op: Op) -> Callable[["Value"], "Value"]:
     return method
 
 
-def _binary(op: Op, reflected: bool = False, in_place: bool = False) -> Callable[..., "Value"]:
-    """The method for `self + other`; if reflected, `other + self`; in place, `self += other`."""
+def _binary(op: Op, reflected: bool = False) -> Callable[..., "Value"]:
+    """The method for `self + other` or, if reflected, for `other + self`."""
     compute = op.value
 
     def method(self: Any, other: Any) -> Any:
         if isinstance(other, Value):
             b = other._data
         elif type(other) is float or floats.is_real(other):  # a constant, which gets no node
-            if in_place:
-                habits.refuse_lost_update(self)
+            if self.op is None:
+                habits.refuse_lost_update(self)  # p -= step, where p.data -= step was meant
             other, b = None, other if type(other) is float else floats.to_float(other)
         else:
             return NotImplemented
@@ -77,7 +77,6 @@ class Value(graph.Node, habits.Habits):
     __sub__, __rsub__ = _binary(ops.subtract), _binary(ops.subtract, reflected=True)
     __truediv__, __rtruediv__ = _binary(ops.divide), _binary(ops.divide, reflected=True)
     __pow__, __rpow__ = _binary(careful.power), _binary(careful.power, reflected=True)
-    __iadd__, __isub__ = _binary(ops.add, in_place=True), _binary(ops.subtract, in_place=True)
     __neg__, exp, log = _unary(ops.negate), _unary(ops.exp), _unary(ops.log)
     sqrt, sin, cos = _unary(ops.sqrt), _unary(ops.sin), _unary(ops.cos)
     sigmoid, tanh = _unary(ops.sigmoid), _unary(ops.tanh)
@@ -90,7 +89,7 @@ class Value(graph.Node, habits.Habits):
 
     __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
     __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
-    __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)
+    __eq__, __ne__ = habits.unless_searching(_comparison(operator.eq)), _comparison(operator.ne)
     __hash__ = object.__hash__  # so a set keeps two nodes apart, even if their numbers are equal
 
     def __bool__(self) -> bool:

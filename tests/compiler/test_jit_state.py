@@ -8,6 +8,7 @@ import logging
 import math
 import os
 import random
+import sys
 import time
 import types
 import warnings
@@ -291,6 +292,9 @@ def test_what_cannot_be_repeated_runs_uncompiled_and_says_so_once(reason, capsys
         f = wrap(space(UNREPEATABLE[reason])["f"])
         return [f(x / 2) for x in range(1, 60)], capsys.readouterr().out
 
+    if reason == "another thread" and getattr(sys.flags, "thread_inherit_context", False):
+        assert outcome(ag.jit) == outcome(lambda f: f)  # there, a new thread joins the trace
+        return
     with pytest.warns(UncompiledWarning, match=reason) as caught:
         assert outcome(ag.jit) == outcome(lambda f: f)
     assert [warning.filename for warning in caught] == [__file__]

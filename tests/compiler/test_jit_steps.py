@@ -22,10 +22,8 @@ def held(values):
 
 
 def test_the_two_moons_loop(python_runs):
-    from sklearn.datasets import make_moons
-
-    points, classes = make_moons(30, noise=0.1, random_state=0)
-    labels = classes * 2 - 1
+    angles, labels = np.linspace(0, np.pi, 30), np.resize([1, -1], 30)
+    points = np.stack([np.cos(angles) + (labels < 0), labels * (np.sin(angles) - 0.25)], axis=1)
 
     def train(wrap):
         model = nn.MLP(2, [8, 8, 1], "relu", "linear", seed=0)

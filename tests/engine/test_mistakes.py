@@ -28,13 +28,29 @@ def test_the_error_gives_advice(mistake, message):
         mistake()
 
 
-def test_an_update_that_would_be_lost_is_refused():
-    def update():
-        for p in model.parameters():
-            p -= 0.1 * p.grad
-
+@pytest.mark.parametrize("indent", ["", " "])
+@pytest.mark.parametrize(
+    "update", ["p -= 0.1 * p.grad", "p = p - 0.1 * p.grad", "p = p + -p.grad; p.grad = 0"]
+)
+def test_an_update_that_would_be_lost_is_refused(update, indent):
+    loop = f"for p in model.parameters(): {update}"
     with pytest.raises(TypeError, match=r"p\.data -= 0\.1 \* p\.grad"):
-        update()
+        exec(f"def f():\n {loop}\nf()" if indent else loop, {"model": model})
+
+
+def test_moved_copies_of_the_weights_can_be_made():
+    moved = []
+    for p in model.parameters():
+        p = p - 0.1 * p.grad
+        moved.append(p)
+    assert moved == [p - 0.1 * p.grad for p in model.parameters()]
+
+
+def test_a_search_finds_the_weight_itself():
+    net = nn.MLP(2, [4, 3, 1])
+    frozen, weights = [*net.layers[0].parameters()], [*net.parameters()]
+    assert len([p for p in weights if p not in frozen]) == 19
+    assert weights.index(weights[-1]) == 30 and weights[-1] == weights[2] == 0
 
 
 def test_other_uses_of_plus_equals_work():
