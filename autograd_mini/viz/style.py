@@ -41,6 +41,8 @@ def width_of(line: str) -> float:
 def words(text: str, colour: str = INK, bold: bool = False) -> str:
     """Text for an HTML-like label, where Graphviz expands backslashes as well as entities."""
     escaped = html.escape(text).replace("\\", "\\\\")
+    if not escaped.strip("]"):  # Graphviz 2.42 takes a lone ] for a syntax error
+        escaped = escaped.replace("]", "&#93;")
     return f'<font color="{colour}">{f"<b>{escaped}</b>" if bold else escaped}</font>'
 
 

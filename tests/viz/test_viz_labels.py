@@ -30,6 +30,11 @@ def test_awkward_labels_are_shown_exactly_as_typed():
     assert_shown(LABELS, LABELS)
 
 
+def test_brackets_that_an_old_graphviz_misreads():
+    labels = ["]", "]]", "]]>", "x['a']"]
+    assert_shown(labels, labels)
+
+
 def test_control_characters_are_escaped_and_long_labels_cut():
     labels = ["a\nb", "\x00", "\x1b[1m", "\ud800", "\uffff", "\u202eab", "w" * 100_000]
     shown = ["a\\nb", "\\x00", "\\x1b[1m", "\\ud800", "\\uffff", "\\u202eab", "w" * 59 + "…"]
