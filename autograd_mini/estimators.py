@@ -1,5 +1,6 @@
 """Our MLP as scikit-learn estimators, for text labels, pipelines and cross-validation."""
 
+from contextlib import suppress
 from numbers import Integral
 from typing import Any, Self
 
@@ -19,6 +20,7 @@ with extras.needed("autograd_mini.estimators", "scikit-learn", "demos"):
 
 __all__ = ["Classifier", "Regressor"]
 
+WORTH_COMPILING = 50_000  # rows × weights
 _THEIR_NAMES = {"logistic": "sigmoid", "identity": "linear"}
 
 
@@ -76,6 +78,10 @@ class _Network(BaseEstimator):  # type: ignore[misc]
                 X = X[[X.columns[place] for place in order]]
             data.read(X, "X")
         rows = validate_data(self, X, dtype=float, reset=False)
+        # A search predicts with many networks of one shape, which share their compiled code.
+        if len(rows) * len(self.model_.parameters()) > WORTH_COMPILING:
+            with suppress(Exception):  # as where there is no llvmlite that we can use
+                return np.array(self.model_.predict(rows, jit=True))
         return np.array(self.model_.predict(rows))
 
 

@@ -3,6 +3,7 @@
 import datetime
 import subprocess
 import sys
+from unittest import mock
 
 import joblib
 import numpy as np
@@ -17,12 +18,13 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from autograd_mini import nn
 from autograd_mini.estimators import Classifier, Regressor
+from autograd_mini.training import predictor
 
 WINE = datasets.load_wine(as_frame=True)
 LABELS = WINE.target.map(dict(enumerate(["rosé", "red", "white"])))
 
 
-@parametrize_with_checks([Classifier((6,), max_iter=40), Regressor((6,), max_iter=40)])
+@parametrize_with_checks([Classifier(), Regressor()])
 def test_conventions(estimator, check):
     check(estimator)
 
@@ -81,6 +83,14 @@ def test_units_of_measurement_do_not_matter():
     scaled = model.fit(moved, (targets + 50) * factors).predict(moved)
     assert scaled / factors - 50 == pytest.approx(plain, abs=1e-6)
     assert np.mean((plain - targets) ** 2) < 0.02
+
+
+def test_predictions_are_compiled_if_they_can_be(fitted):
+    with mock.patch.object(predictor, "predict", side_effect=predictor.predict) as compiled:
+        expected = fitted.predict_proba(WINE.data)
+        assert compiled.call_count == 1
+        compiled.side_effect = ImportError
+        assert fitted.predict_proba(WINE.data) == pytest.approx(expected, rel=1e-9)
 
 
 def test_a_grid_search_over_a_pipeline():

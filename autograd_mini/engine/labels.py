@@ -8,6 +8,7 @@ Kind = Literal["parameter", "sum", "output"]
 class Part(str):
     """A label such as "h2.w1" that also knows its unit ("h2") and layer ("hidden")."""
 
+    __slots__ = ("kind", "unit", "layer")  # every weight has one, so a dict each would be costly
     kind: Kind
     unit: str
     layer: str
@@ -18,3 +19,6 @@ class Part(str):
         part = super().__new__(cls, text)
         part.kind, part.unit, part.layer = kind, unit, layer
         return part
+
+    def __reduce__(self) -> tuple[type, tuple[str, ...]]:
+        return type(self), (str(self), self.kind, self.unit, self.layer)

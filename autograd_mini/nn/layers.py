@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import pairwise
+from math import isfinite
 from random import Random, getrandbits
 from typing import Any
 
@@ -38,7 +39,10 @@ class Neuron(Module):
         init = suitable_start(function) if init is None else init
         if not callable(init) or init in _UNCALLED:
             raise TypeError(f"init must be like nn.uniform(0.3) or nn.xavier(), got {init!r}")
-        start = [finite("a starting weight", x) for x in init(_generator(seed), inputs, fan_out)]
+        start = [
+            x if type(x) is float and isfinite(x) else finite("a starting weight", x)
+            for x in init(_generator(seed), inputs, fan_out)
+        ]
         if len(start) != inputs + 1:
             raise ValueError(f"init must give {inputs} weights and a bias, got {len(start)} in all")
         self.w = [Value(weight) for weight in start[:-1]]
@@ -60,10 +64,12 @@ class Neuron(Module):
         unit = name or "y"
         self._sum_label = Part(f"{unit}.sum", "sum", unit, layer or unit)
         self._output_label = Part(unit, "output", unit, layer or unit)
-        for key, weight in [*((f"w{index}", w) for index, w in enumerate(self.w)), ("b", self.b)]:
+        for index, weight in enumerate((*self.w, self.b)):
             if isinstance(weight, Value) and id(weight) not in seen:
                 seen.add(id(weight))
-                label_parameter(weight, f"{unit}.{key}", unit, layer or unit)
+                text = f"{unit}.w{index}" if index < len(self.w) else f"{unit}.b"
+                label_parameter(weight, text, unit, layer or unit)
+        seen.add(id(self.w))
         super()._label(unit, seen)
 
     def __repr__(self) -> str:

@@ -107,7 +107,7 @@ def _is_incidental(attribute: str, item: Any) -> bool:
         return "train" in attribute or "eval" in attribute
     if attribute == "_activation":
         return not isinstance(item, Module)
-    return attribute in ("column_names", "target_names", "_default_optimizer")
+    return attribute in Module._unwatched
 
 
 def _part(item: Any, activation: Callable[[Any], Any]) -> dict[str, Any]:

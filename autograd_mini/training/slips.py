@@ -84,7 +84,7 @@ def name(node: Value) -> str:
     return node.label or f"{kind} {node._data:g}"
 
 
-_BARREN = (float, int, str, type, ModuleType, FunctionType, Watch)
+_BARREN = (float, int, str, type, ModuleType, FunctionType)
 
 
 def _values_in(model: Any) -> Iterator[Value]:
@@ -99,4 +99,7 @@ def _values_in(model: Any) -> Iterator[Value]:
             if isinstance(item, (list, tuple, set, dict)):
                 waiting += item.values() if isinstance(item, dict) else item
             else:
-                waiting += getattr(item, "__dict__", {}).values()
+                ours = getattr(type(item), "_unwatched", ())  # caches, which may hold old weights
+                waiting += [
+                    x for key, x in getattr(item, "__dict__", {}).items() if key not in ours
+                ]

@@ -20,6 +20,18 @@ def test_a_line(seed):
     assert list(unit.state_dict().values()) == pytest.approx([2, 1], abs=0.005)
 
 
+@pytest.mark.parametrize("activation", ["sigmoid", "tanh", "relu"])
+def test_targets_that_were_not_standardised(activation):
+    rows, targets = datasets.load_diabetes(return_X_y=True)
+    scores = []
+    for seed in range(10):
+        known, new, answers, truth = train_test_split(scale(rows), targets, random_state=seed)
+        model = nn.MLP(10, [8, 1], activation, "linear", seed=seed)
+        nn.fit(model, known, answers, epochs=200)
+        scores.append(1 - np.mean((model.predict(new) - truth) ** 2) / truth.var())
+    assert np.mean(scores) > 0.25  # R², which is below 0 if the weights cannot grow enough
+
+
 def test_xor_for_every_seed():
     for seed in range(20):
         nn.fit(model := nn.MLP(2, [4, 1], seed=seed), ROWS, XOR, epochs=2000, jit=True)
