@@ -8,15 +8,12 @@ from helpers import plots
 from helpers.common import command_line, conclude
 
 import autograd_mini as ag
-from autograd_mini import Value
+from autograd_mini import Value, graph
 
 options = command_line(__doc__).parse_args()
-builds = 0
 
 
 def derivatives(x):
-    global builds
-    builds += 1
     y = ag.tanh(x)
     [first] = ag.gradients(y, [x])
     [second] = ag.gradients(first, [x])
@@ -26,15 +23,17 @@ def derivatives(x):
 # jit builds the graph on the first call, and from then on only runs it.
 compiled = ag.jit(derivatives)
 points = np.sort(np.random.default_rng(options.seed).uniform(-3, 3, 1000))
+compiled(0.0)
+before = next(graph.clock)  # which counts every Value that is made
 found = np.array([compiled(point) for point in points])
-builds_for_all_points = builds
+made = next(graph.clock) - before - 1
 
 y = np.tanh(points)
 by_calculus = np.transpose([y, 1 - y**2, -2 * y * (1 - y**2)])
 gap = abs(found - by_calculus).max()
 
 print(f"y = tanh(x), y′ and y″ as one program:\n\n{compiled.program(1.0)}\n")
-print(f"Graphs built for {len(points):,} points: {builds_for_all_points}.")
+print(f"After the first call, {len(points):,} more points made {made} new Values.")
 print(f"The largest gap from the formulas of calculus is {gap:.0e}.")
 drawing = ag.draw(*derivatives(Value(0.5, label="x")))
 plots.derivatives(options.out / "04_derivative_graph.png", drawing, points, found)

@@ -61,7 +61,7 @@ def test_03_shows_the_tangents_and_counts_each_modes_work(lesson):
 
 
 def test_04_one_graph_gives_both_derivatives_everywhere(lesson):
-    assert lesson.builds_for_all_points == 1
+    assert lesson.made == 0
     assert lesson.found.shape == (1000, 3)
     assert lesson.gap < 1e-14
 
