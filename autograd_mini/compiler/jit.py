@@ -16,7 +16,7 @@ from ..engine.graph import clock
 from ..engine.modes import differentiating
 from ..engine.value import Value
 from .budget import BRANCH, SHAPE, STATE, Budget
-from .mapping import Mapping
+from .mapping import Mapping, is_floats
 from .paths import PATH_LIMIT, Path, is_setting
 from .program import UNEQUAL, Program
 from .rehearsal import Memory, Rehearsal
@@ -106,6 +106,8 @@ class Compiled:
 
     def _separate(self, args: Any, kwargs: Any) -> tuple[Any, Any]:
         """The numbers, and a key for all else about the arguments, or None to run uncompiled."""
+        if len(args) == 1 and not kwargs and is_floats(args[0]):
+            return args[0].ravel().tolist(), args[0].shape
         leaves, structure = trees.flatten((args, kwargs) if kwargs else args)
         numbers, settings = leaves, list[Any]()
         if not _only_numbers(map(type, leaves)):
@@ -169,7 +171,8 @@ class Compiled:
             # Rounding can fail a guard that tracing passes, and that is no reason to compile again.
             if not any(path.same_as(version.path) for version in current):
                 shape = self._separate(args, kwargs)[1]  # which may now depend on their types
-                version = Version(guard, path, Scalar(path.program), rehearsal.seconds)
+                code = Scalar(path.program, path.takes_an_array())
+                version = Version(guard, path, code, rehearsal.seconds)
                 self._keep(shape, [version, *self._shapes.get(shape, [])][:PATH_LIMIT])
             result = path.result(rehearsal.numbers())
         except Uncompilable as obstacle:
@@ -226,8 +229,8 @@ class CompiledMap(Compiled):
         if differentiating.get():
             return self._function(*args, **kwargs)
         mapping = Mapping(args)
-        given = trees.flatten(kwargs if mapping.rows is not None else (args, kwargs))[0]
-        if any(isinstance(leaf, Value) for leaf in given):
+        others = kwargs if mapping.rows is not None else (args, kwargs)
+        if others and any(isinstance(leaf, Value) for leaf in trees.flatten(others)[0]):
             return self._function(*args, **kwargs)
         if mapping.rows is None:
             return self._uncompiled(args, kwargs)

@@ -1,6 +1,7 @@
 """jit(vmap(f)): the cases side by side in vector lanes, sorted by the path that each takes."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,29 +11,42 @@ from .layout import Array
 from .paths import PATH_LIMIT, Path, plain
 from .tiles import Mapper, mapper_for
 
+_FLOAT = np.dtype(float)
+
 
 class Mapping:
     """One call's cases. `rows` holds them if they are numbers of one shape, and is else None."""
 
     def __init__(self, args: Sequence[Any]) -> None:
-        self.as_array = any(map(trees.holds_array, args))
-        self.case: Callable[[int], tuple[Any, ...]]
+        self._args = args
+        self._cases: list[tuple[Any, ...]] | None = None
         self.rows: Array | None = None
-        self.structure: trees.Structure = None
+        self.structure: Any = None  # equal for calls whose cases have the same shape
+        lengths = {len(x) if is_floats(x) and x.ndim and x.size else 0 for x in args}
+        if len(lengths) == 1 and 0 not in lengths:  # the usual call: nothing to search
+            blocks = [x.reshape(len(x), -1) for x in args]
+            rows = np.concatenate(blocks, 1) if len(blocks) > 1 else blocks[0]
+            self.rows = rows if rows.flags.carray else np.array(rows, order="C")
+            self.as_array, self.structure = True, tuple([x.shape[1:] for x in args])
+            return
+        self.as_array = any(map(trees.holds_array, args))
         blocks = [_numeric(arg) for arg in args]
         if all(block is not None for block in blocks) and len(set(map(len, blocks))) == 1:
-            self.case = lambda index: trees.cases([arg[index : index + 1] for arg in args])[0]
             self.rows = np.hstack(blocks, dtype=float) if len(blocks) > 1 else blocks[0]
         else:
-            cases = trees.cases(args)
-            flat = [trees.flatten(case) for case in cases]
-            self.case = cases.__getitem__
+            self._cases = trees.cases(args)
+            flat = [trees.flatten(case) for case in self._cases]
             if len({structure for _, structure in flat}) == 1:
                 self.rows = _numeric([leaves for leaves, _ in flat])
         if self.rows is not None:
             leaves, self.structure = trees.flatten(self.case(0))
             if any(isinstance(leaf, (bool, np.bool_)) for leaf in leaves):
                 self.rows = None  # ~, + and indexing treat a bool as no float is treated
+
+    def case(self, index: int) -> tuple[Any, ...]:
+        if self._cases is not None:
+            return self._cases[index]
+        return trees.cases([arg[index : index + 1] for arg in self._args])[0]
 
     def run(
         self,
@@ -46,7 +60,7 @@ class Mapping:
         assert self.rows is not None
         count = len(self.rows)
         rows, waiting = self.rows, np.arange(count)
-        parts = []
+        parts: list[Any] = []
         for number in range(PATH_LIMIT):
             if number == len(paths):
                 path = trace(function, _without_bools(self.case(int(waiting[0]))), kwargs)
@@ -56,6 +70,8 @@ class Mapping:
             path, mapper = paths[number]
             if (results := mapper(rows, path.inputs(shared))) is None:
                 continue
+            if not parts and not path.others and np.count_nonzero(results[-1]) == count:
+                return _gatherer(path.structure, path.count)(results, self.as_array)
             held = results[-1] != 0
             if held.all():
                 parts.append((path, waiting, results[:-1]))
@@ -71,32 +87,47 @@ class Mapping:
         if not len(left_over) and all(
             not path.others and path.structure == parts[0][0].structure for path, _, _ in parts
         ):
-            path, _, columns = parts[0]
-            if len(parts) > 1:
-                columns = np.empty((len(columns), count))
-                for _, cases, results in parts:
-                    columns[:, cases] = results
-            return self._gather(trees.unflatten(path.structure, range(len(columns))), columns)
+            path = parts[0][0]
+            columns = np.empty((path.count, count))
+            for _, cases, results in parts:
+                columns[:, cases] = results
+            return _gatherer(path.structure, path.count)(columns, self.as_array)
         found = {index: uncompiled(index) for index in left_over.tolist()}
         for path, cases, results in parts:
             found.update(zip(cases.tolist(), map(path.result, results.T.tolist()), strict=True))
-        return self._stack([found[index] for index in range(count)])
+        return _stack([found[index] for index in range(count)], self.as_array)
 
-    def _gather(self, places: Any, columns: Array) -> Any:
-        """What stacking every case's result would give, for a result made of these columns."""
-        if (fields := trees.fields(places)) is not None:
-            return trees.like(places, [self._gather(field, columns) for field in fields.values()])
-        leaves, structure = trees.flatten(places)
-        is_flat = structure is None or (type(structure[2]) is int and not trees.is_table(places))
+
+@lru_cache(64)
+def _gatherer(structure: trees.Structure, count: int) -> Callable[[Array, bool], Any]:
+    """Gives what stacking every case's result would, from a row of `columns` for each number."""
+    return _gatherer_of(trees.unflatten(structure, range(count)))
+
+
+def _gatherer_of(places: Any) -> Callable[[Array, bool], Any]:
+    if (fields := trees.fields(places)) is not None:
+        parts = list(map(_gatherer_of, fields.values()))
+        return lambda *given: trees.like(places, [part(*given) for part in parts])
+    leaves, structure = trees.flatten(places)
+    is_flat = structure is None or (type(structure[2]) is int and not trees.is_table(places))
+    shape, is_array = np.shape(places) if is_flat else (), trees.is_array(places)
+
+    def gather(columns: Array, as_array: bool) -> Any:
         if not is_flat or not leaves:
-            return self._stack(
-                [trees.unflatten(structure, row) for row in columns[leaves].T.tolist()]
-            )
-        block = columns[leaves[0] : leaves[-1] + 1].T.reshape(-1, *np.shape(places))
-        return block if self.as_array else list(block) if trees.is_array(places) else block.tolist()
+            rows = columns[leaves].T.tolist()
+            return _stack([trees.unflatten(structure, row) for row in rows], as_array)
+        block = columns[leaves[0] : leaves[-1] + 1].T.reshape(-1, *shape)
+        return block if as_array else list(block) if is_array else block.tolist()
 
-    def _stack(self, results: list[Any]) -> Any:
-        return trees.stack(results, (len(results),) if self.as_array else None)
+    return gather
+
+
+def _stack(results: list[Any], as_array: bool) -> Any:
+    return trees.stack(results, (len(results),) if as_array else None)
+
+
+def is_floats(item: Any) -> bool:
+    return type(item) is np.ndarray and item.dtype is _FLOAT
 
 
 def _numeric(cases: Any) -> Any:

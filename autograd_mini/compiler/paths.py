@@ -3,6 +3,7 @@
 import enum
 import operator
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -160,6 +161,10 @@ class Path:
             value._grad = number
         return numbers[: self.count]
 
+    def takes_an_array(self) -> bool:
+        """Whether the outputs had better come packed, as they would only be made an array again."""
+        return type(self.result) is _Arrays and not self.has_effects
+
     def converted(self, numbers: list[Any]) -> Any:
         for place, convert in self.others.items():
             numbers[place] = convert(numbers[place])
@@ -179,19 +184,39 @@ def _whole(number: float) -> Any:
     return int(number) if number.is_integer() else number  # a float may be passed for an int
 
 
-def _picker(structure: trees.Structure, count: int) -> Callable[[list[float]], Any]:
+def _picker(structure: trees.Structure, count: int) -> Callable[[list[Any]], Any]:
     """`unflatten` for one structure. The usual ones, such as (value, gradient), take one call."""
     places = trees.unflatten(structure, range(count))
-    parts = places if type(places) is tuple and len(places) > 1 else [places]
+    is_several = type(places) is tuple and len(places) > 1
     picks: list[Any] = []
-    for part in parts:
+    for part in places if is_several else [places]:
         if type(part) is list and set(map(type, part)) == {int}:
             picks.append(slice(part[0], part[-1] + 1))
         elif type(part) is int:
             picks.append(part)
+        elif type(part) is np.ndarray and part.size and part.dtype.kind == "i":
+            picks.append((slice(part.flat[0], part.flat[-1] + 1), part.shape))
         else:
             return partial(trees.unflatten, structure)
-    return operator.itemgetter(*picks)
+    if tuple not in map(type, picks):
+        return operator.itemgetter(*picks)
+    return _Arrays(picks, is_several)
+
+
+@dataclass(frozen=True)
+class _Arrays:
+    """Picks results that include arrays, from the numbers or from a list of one array of them."""
+
+    picks: list[Any]
+    is_several: bool
+
+    def __call__(self, numbers: list[Any]) -> Any:
+        array = numbers[0] if type(numbers[0]) is np.ndarray else np.array(numbers, float)
+        parts = [
+            array[pick[0]].reshape(pick[1]) if type(pick) is tuple else array[pick].tolist()
+            for pick in self.picks
+        ]
+        return tuple(parts) if self.is_several else parts[0]
 
 
 def output(result: Any) -> Value | float:

@@ -12,11 +12,16 @@ from .llvm import callbacks, kernels
 from .llvm.kernels import FRAME, Steps
 from .program import Program
 
+FEW_OUTPUTS = 30  # more are quicker to read through NumPy than through ctypes
+
 
 class Scalar:
-    """`run` takes the program's inputs and gives its outputs, or None if its guard fails."""
+    """`run` takes the program's inputs and gives its outputs, or None if its guard fails.
 
-    def __init__(self, program: Program) -> None:
+    If it is `packed`, all but the last come as one array, which is the first item in the list.
+    """
+
+    def __init__(self, program: Program, packed: bool = False) -> None:
         self._memory, count = Memory(), len(program.input_names)
         first, results = self._memory.allocate(count), np.array([*program.outputs, program.guard])
         layout = Layout(program, self._memory, range(first, first + count))
@@ -26,7 +31,8 @@ class Scalar:
             slice(first, first + count),
             slice(start, start + len(results) - 1),
         )
-        self._guard = self._outputs.stop
+        self._guard, self._packed = self._outputs.stop, packed
+        self._is_short = not packed and len(results) <= FEW_OUTPUTS
         self.steps = Steps([layout.steps], (kernels.run_once,))
         self._procedure = ctypes.CFUNCTYPE(None)(self.steps.entries[kernels.run_once,].address)
         self._procedure.argtypes = None  # type: ignore[assignment]  # checks cost more than the call
@@ -44,9 +50,15 @@ class Scalar:
         if memory[0]:
             callbacks.dismiss(ctypes.addressof(memory))
             return None
-        outputs = memory[self._outputs] if memory[self._guard] else None
+        outputs = None
+        if memory[self._guard]:
+            outputs = memory[self._outputs] if self._is_short else self._read(both[1])
         self._spare.append(both)
         return outputs
+
+    def _read(self, words: Array) -> Any:
+        outputs = words[self._outputs]
+        return [outputs[:-1].copy(), outputs.item(-1)] if self._packed else outputs.tolist()
 
     def _new_memory(self) -> tuple[Any, Array]:
         block, zero = self._memory.create()

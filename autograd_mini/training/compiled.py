@@ -1,9 +1,11 @@
 """fit, compiled: a trace for each shape of case and one of the update, for a `Driver` to repeat."""
 
 import math
+import operator
+import struct
 import time
 from collections.abc import Hashable, Sequence
-from functools import partial
+from functools import partial, reduce
 from itertools import chain
 from typing import Any
 
@@ -137,16 +139,8 @@ class CompiledTrainer(Trainer):
         if self._plain:
             return self._plain.run(epochs, target_loss, losses)
         Kept.by(self.model).is_fitting = True
-        optimizer, started, new = self.optimizer, time.perf_counter(), list[float]()
-        # Everything is read afresh, since a callback may have changed any of it.
-        weights, state, steps = optimizer.snapshot()
-        rows = np.fromiter(weights, float)[None]
-        if not self._is_memoryless:
-            numbers = np.fromiter(chain.from_iterable(state), float)
-            rows = np.vstack([rows, numbers.reshape(len(weights), -1).T])
-        others = [path.inputs([]) for path in self._paths]
-        others[-1][:0] = optimizer.settings().values()
-        self._moving.load(rows, steps, others)
+        started, new = time.perf_counter(), list[float]()
+        self._load()
         # Copying a large model in and out takes a while, so run for long enough to repay that.
         self._seconds = max(RUN_SECONDS, 40 * (time.perf_counter() - started))
         try:
@@ -160,18 +154,34 @@ class CompiledTrainer(Trainer):
         self._plain = _plain_trainer(self._arguments, BRANCHING)
         return self._plain.run(epochs - len(new), target_loss, losses)
 
+    def _load(self) -> None:
+        """Everything is read afresh, since a callback may have changed any of it."""
+        optimizer = self.optimizer
+        weights = [parameter._data for parameter in optimizer.parameters]
+        rows = _array(weights)[None]
+        if not self._is_memoryless:
+            state = _array(reduce(operator.iadd, optimizer.state, []))
+            rows = np.vstack([rows, state.reshape(len(weights), -1).T])
+        others = [path.inputs([]) for path in self._paths]
+        others[-1][:0] = optimizer.settings().values()
+        self._moving.load(rows, optimizer.steps, others)
+
     def _keep(self, new: list[float], losses: list[float]) -> None:
-        snapshot, recorded = self._snapshot(), len(losses)
-        try:
-            losses += new
-        finally:  # whenever Ctrl-C lands, the weights and the losses agree
-            if len(losses) == recorded + len(new):
-                self.optimizer.restore(snapshot)
-        # A callback may read the last batch's gradient, as it can when uncompiled.
-        for parameter, slope in zip(
-            self.optimizer.parameters, self._slopes().tolist(), strict=True
-        ):
-            parameter._grad = slope
+        optimizer, recorded = self.optimizer, len(losses)
+
+        def write() -> None:
+            # A callback may read the last batch's gradient, as it can when uncompiled.
+            for parameter, weight, slope in zip(optimizer.parameters, weights, slopes, strict=True):
+                parameter._data, parameter._grad = weight, slope
+            optimizer.state[:], optimizer.steps, losses[recorded:] = state, steps, new
+
+        with no_collecting():  # of lists that only replace others
+            (weights, state, steps), slopes = self._snapshot(), self._slopes().tolist()
+            try:
+                write()
+            except KeyboardInterrupt:  # whenever it lands, the weights and the losses agree
+                write()
+                raise
 
     def _slopes(self) -> Any:
         return self._moving.sums() * (1 / self._moving.last_size if self.mean else 1)
@@ -250,6 +260,10 @@ class CompiledTrainer(Trainer):
 
     def _loss_of_arrays(self, row: Any, target: Any) -> Any:
         return self._loss(row.tolist(), target.tolist())
+
+
+def _array(numbers: list[float]) -> Any:
+    return np.frombuffer(struct.pack(f"{len(numbers)}d", *numbers))  # twice as fast as np.array
 
 
 def _joined(rows: data.Table, targets: data.Table) -> Any:

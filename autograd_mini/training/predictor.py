@@ -22,12 +22,14 @@ class Predictor:
     def __init__(self, model: Module) -> None:
         self._model, self._calls = model, 0
         self._guard: Guard | None = None
+        self._sources: dict[int, list[Any]] = {}  # for each width, the Values that its code reads
         self._mapped = jit(vmap(partial(_outputs, model)))
 
     def __call__(self, rows: data.Table) -> list[Any]:
         if not (self._guard and self._guard.holds() and stock.networks_are_stock()):
             self._weights, self._calls = [*self._model.parameters()], self._calls + 1
             design = stock.design(self._model, self._weights)
+            self._sources.clear()
             self._mappers = shared_by(design, "predict") if design else None
             self._guard = watch(self._model) if self._calls > 1 else None
         found: list[Any] = [None] * len(rows)
@@ -49,8 +51,9 @@ class Predictor:
             sources = [places.get(id(value), value) for value in path.captured]
             self._mappers[width] = mapper_for(path.program, width), sources, path.structure
         mapper, sources, structure = self._mappers[width]
-        weights = self._weights
-        columns = mapper(table, [(weights[x] if type(x) is int else x)._data for x in sources])
+        if width not in self._sources:
+            self._sources[width] = [self._weights[x] if type(x) is int else x for x in sources]
+        columns = mapper(table, [value._data for value in self._sources[width]])
         return columns[0] if structure is None else columns[:-1].T
 
 

@@ -376,7 +376,7 @@ def test_a_compiled_result_does_not_lose_a_gradient_in_silence(join):
 
 def test_tracing_stops_when_it_does_not_repay(monkeypatch):
     traces, make = [], jit_module.Scalar
-    monkeypatch.setattr(jit_module, "Scalar", lambda program: traces.append(1) or make(program))
+    monkeypatch.setattr(jit_module, "Scalar", lambda *given: traces.append(1) or make(*given))
     compiled = ag.jit(lambda x: w * x)
     with pytest.warns(UncompiledWarning, match="w keeps changing") as caught:
         for k in range(200):

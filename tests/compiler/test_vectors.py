@@ -214,6 +214,36 @@ def test_a_wide_logsumexp_is_cut_up():
     assert Scalar(program).run(numbers) == pytest.approx(plainly(ag.logsumexp, numbers))
 
 
+@pytest.mark.parametrize("count", [2, 50])
+def test_arrays_come_back_as_arrays_of_their_own(count, python_runs):
+    xs = np.linspace(0, 1, count)
+
+    def curve(p):
+        return p[0] * np.exp(p[1] * xs)
+
+    def several(p):
+        return p[0] * p[1], curve(p), [p[1], p[0]], np.outer(p, xs)
+
+    points = np.array([[1.0, 2.0], [3.0, -1.0], [0.5, 0.25]])
+    slopes, compiled = ag.jit(ag.jacobian(curve)), ag.jit(several)
+    for p, jacobian, parts in [(p, slopes(p), compiled(p)) for p in points]:
+        np.testing.assert_allclose(jacobian, np.stack([curve(p) / p[0], curve(p) * xs], 1))
+        assert list(map(type, parts)) == [float, np.ndarray, list, np.ndarray]
+        for got, expected in zip(parts, several(p), strict=True):
+            np.testing.assert_allclose(got, expected, strict=type(got) is np.ndarray)
+    assert len(python_runs) == 2
+
+
+def test_vmap_takes_arrays_however_they_lie():
+    table, compiled = np.arange(24.0).reshape(6, 4), ag.jit(ag.vmap(lambda a, b: a[0] * a[1] + b))
+    frozen = np.broadcast_to(table[0], (6, 4))
+    for rows in (table, table[::-1, ::2], np.asfortranarray(table), frozen, table.astype(">f8")):
+        assert (
+            compiled(rows, rows[:, 1]).tolist() == (rows[:, 0] * rows[:, 1] + rows[:, 1]).tolist()
+        )
+        assert ag.jit(ag.vmap(lambda a: a[1]))(rows).tolist() == rows[:, 1].tolist()
+
+
 def test_code_is_freed_with_its_function():
     compiled = ag.jit(lambda x: x + 1.2345)
     assert compiled(1.0) == 1.0 + 1.2345
