@@ -109,7 +109,7 @@ def _table(kind: Any, labels: _Labels, items: list[Any]) -> Any:
         return sys.modules["pandas"].DataFrame(items, *labels.axes)  # a Jacobian
     if items and flatten(items[0])[1] is not None:
         return stack(items, labels.shape)
-    cells = sys.modules["numpy"].asarray(arrays().objects(items, labels.shape))
+    cells = sys.modules["numpy"].fromiter(items, object).reshape(labels.shape)
     return kind(cells, *labels.axes, **labels.options).infer_objects()
 
 

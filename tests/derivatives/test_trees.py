@@ -58,6 +58,12 @@ def test_vmap_takes_a_frame_row_by_row(way):
         f(FRAME, FRAME.age[::-1])
 
 
+@either_way
+def test_a_table_may_hold_only_ints(way):
+    slope = way(ag.grad(lambda w, ages: ((w * ages) ** 2).sum()))
+    assert [slope(1.0, k * FRAME.age) for k in (1, 2)] == [28, 112]
+
+
 def test_the_other_transformations():
     assert ag.jvp(lambda line: line.at(3.0), (Line(2.0, 1.0),), (Line(1.0, 0.5),)) == (7, 3.5)
     assert ag.jvp(lambda w: w.age**2, (WEIGHTS,), (WEIGHTS[::-1],)) == (1, 2)

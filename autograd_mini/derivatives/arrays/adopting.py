@@ -11,22 +11,27 @@ import sys
 import threading
 import traceback
 from contextlib import suppress
+from contextvars import ContextVar
 from functools import cache
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
+from ...engine.modes import run_with, tracing
 from ...engine.value import Value
-from .array import FUNCTIONS, MAKERS, OBJECT_TROUBLE, Array, Function, is_variable, wrap
-from .methods import holds_values, is_running, wrap_methods
+from .array import FUNCTIONS, MAKERS, OBJECT_TROUBLE, Array, Function, as_array, is_variable, wrap
+from .methods import holds_values, wrap_methods
 
 _MODULES = ["numpy", "numpy.linalg", "scipy.special", "scipy.linalg"]
 _LIBRARIES = ("numpy.", "scipy.", "pandas.", "autograd_mini.derivatives.", "autograd_mini.engine.")
 _AFTER_A_DOT = {code for name, code in dis.opmap.items() if name in ("LOAD_ATTR", "LOAD_METHOD")}
 
+_SIZED = {np.arange, np.empty, np.eye, np.full, np.identity, np.ones, np.zeros}
+
 _lock = threading.RLock()
 _running: list[None] = []  # an item for each call in progress, in any thread
+_depth = ContextVar("depth", default=0)  # how many of them the running code is inside
 
 
 def run(f: Function, /, *args: Any, **kwargs: Any) -> Any:
@@ -35,7 +40,7 @@ def run(f: Function, /, *args: Any, **kwargs: Any) -> Any:
             _running.append(None)
             _become(_Watched)
             wrap_methods()
-        return f(*args, **kwargs)
+        return run_with(_depth, _depth.get() + 1, f, *args, **kwargs)
     except (TypeError, ValueError, AttributeError) as error:
         if (advice := _advice(error)) and advice not in getattr(error, "__notes__", ()):
             error.add_note(advice)
@@ -62,7 +67,7 @@ class _Watched(ModuleType):
             and callable(found)
             and not isinstance(found, type)
             and caller.f_code.co_code[caller.f_lasti] in _AFTER_A_DOT
-            and is_running()
+            and _depth.get()
         ):
             return _stand_in(found, f"{vars(self)['__name__']}.{name}")
         return found
@@ -77,9 +82,15 @@ class _StandIn:
         function = self.__wrapped__
         if function is not np.block:  # whose lists are a layout
             args = tuple(map(_adopted, args))
+        if function in _SIZED:
+            args = tuple(map(_counted, args))
         if self._ours and holds_values((*args, *kwargs.values())):
             function = self._ours
         result = function(*args, **kwargs)
+        # Outside any derivative, the function may fill this with floats. Traced, those are Values.
+        is_blank = function in (np.zeros, np.empty) and result.dtype == float
+        if is_blank and tracing.get() and _depth.get() == 1:
+            return as_array(np.zeros_like(result))
         return wrap(result) if _is_bare(result) else result
 
     def __getattr__(self, name: str) -> Any:
@@ -97,6 +108,13 @@ class _StandIn:
 
 
 _stand_in = cache(_StandIn)
+
+
+def _counted(item: Any) -> Any:
+    """A real int in place of a traced one, as range(n) would ask for."""
+    if type(item) in (list, tuple):
+        return type(item)(map(_counted, item))
+    return int(item) if isinstance(item, Value) and not is_variable(item) else item
 
 
 def _adopted(item: Any) -> Any:

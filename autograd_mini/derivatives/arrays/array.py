@@ -115,6 +115,8 @@ class Array(np.ndarray[Any, Any]):
     clip, dot, round = _method(np.clip), _method(np.dot), _method(np.round)
     searchsorted, std = _method(np.searchsorted), _method(np.std)
 
+    real, imag = property(lambda self: self), property(np.zeros_like)
+
     def sort(self, *args: Any, **kwargs: Any) -> None:
         self[...] = np.sort(self, *args, **kwargs)
 
@@ -310,7 +312,7 @@ def _typed(result: Any, ufunc: Any) -> Any:
 
 
 def _without_rule(ufunc: Any, method: str, inputs: Any, options: Any) -> Any:
-    if ufunc.types[0].startswith("O"):  # np.frompyfunc's, which calls Python
+    if ufunc.types and ufunc.types[0].startswith("O"):  # np.frompyfunc's, which calls Python
         return wrap(getattr(ufunc, method)(*map(plain, inputs), **options))
     if not any(type(x) is Array or is_variable(x) for x in inputs):
         arrays = [int(x) if isinstance(x, Value) else np.asarray(x) for x in inputs]
@@ -352,7 +354,7 @@ def _rule(ufunc: Any) -> Function | None:
 
 def _is_mask(operand: Any) -> bool:
     if isinstance(operand, Value):
-        return hasattr(operand, "__and__")  # as only a traced comparison has
+        return getattr(operand, "kind", None) is bool  # a traced comparison
     return isinstance(operand, bool) or bool(getattr(operand, "dtype", None) == np.bool_)
 
 

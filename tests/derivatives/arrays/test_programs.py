@@ -117,3 +117,34 @@ def test_nothing_loads_a_library_that_the_user_has_not():
         assert ag.grad(numpy.sum)(numpy.ones(1)) and not {"scipy", "pandas"} & {*sys.modules}
     """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda v, k: np.log(np.exp(v) / np.exp(v).sum())[k].mean(),
+        lambda v, k: (np.eye(3)[k] @ v) @ (k // 2 + k * k),
+        lambda v, k: v[np.arange(k[0])].sum() + v[np.ones(k[1], int)] @ np.full(k[1], v[0]),
+        lambda v, k: (v * np.bincount(k, minlength=3)).max(),
+    ],
+)
+def test_an_array_of_ints_can_be_passed_to_compiled_code(f, python_runs):
+    compiled = ag.jit(ag.grad(f))
+    for scale in (1.0, -2.0):
+        python_runs.clear()
+        for labels in ([1, 2], [2, 2], [0, 1]):
+            given = scale * X[0, :3], np.array(labels)
+            np.testing.assert_allclose(compiled(*given), ag.grad(f)(*given), rtol=1e-13)
+    assert not python_runs
+
+
+def test_compiled_code_can_fill_an_array_of_floats(python_runs):
+    @ag.jit
+    def f(v):
+        total = np.zeros(3)
+        total[0] = v[1] ** 2
+        total += v
+        return total
+
+    assert [f(k * np.arange(3.0)).tolist() for k in (1, 2)] == [[1, 1, 2], [4, 2, 4]]
+    assert len(python_runs) == 1
