@@ -36,6 +36,13 @@ class Budget:
         self.charge(STATE - 1, reason)
         self.missed(0.0, PATIENCE // 2)
 
+    def traced(self, seconds: float, plain: float) -> None:
+        """A trace that is slow beside the function, as when it reaches much data, costs more."""
+        self._allowance -= int(seconds / (0.02 + 20 * plain))
+
+    def is_losing(self) -> bool:
+        return self._misses >= PATIENCE
+
     def spend(self, seconds: float) -> None:
         self._debt_then = self.debt = self.debt + seconds
 
@@ -43,7 +50,7 @@ class Budget:
         """A call took this long uncompiled."""
         self.spend(-OVERHEAD * seconds)
         self._misses += weight
-        if self._misses >= PATIENCE and not self._has_warned:
+        if self.is_losing() and not self._has_warned:
             self._has_warned, level = True, 1
             while sys._getframe(level - 1).f_globals.get("__package__") == __package__:
                 level += 1

@@ -4,7 +4,9 @@ The replacements are shared by all threads. In any that is not tracing, they do 
 """
 
 import builtins
+import io
 import logging
+import os
 import random
 import threading
 import time
@@ -23,10 +25,12 @@ noticing: ContextVar[Callable[[str], None] | None] = ContextVar("noticing", defa
 
 _PRINTS = "it prints. Return the numbers, and print them outside"
 PASS_THEM = "Do that outside, and pass the numbers in"
+_FILE = f"it uses a file. {PASS_THEM}"
 _OUTSIDE = [
     (builtins, "print", _PRINTS),
     (logging.Logger, "handle", _PRINTS),
-    (builtins, "open", f"it opens a file. {PASS_THEM}"),
+    *[(module, "open", _FILE) for module in (builtins, io)],
+    (os.path, "exists", _FILE),  # which is how np.loadtxt begins
     (builtins, "input", f"it asks for input. {PASS_THEM}"),
     (random, "_urandom", f"it draws random numbers. {PASS_THEM}"),  # seeds NumPy's generators too
     *[(time, name, f"it reads the clock. {PASS_THEM}") for name in ("time", "perf_counter")],

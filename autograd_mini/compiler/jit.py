@@ -7,7 +7,7 @@ import threading
 import types
 from collections.abc import Callable
 from dataclasses import dataclass
-from time import perf_counter
+from time import perf_counter, thread_time
 from typing import Any
 
 from ..derivatives import trees
@@ -31,8 +31,8 @@ _only_floats = frozenset([float]).issuperset
 _only_numbers = frozenset([float, int]).issuperset
 _MISFIT = (TypeError, struct.error, OverflowError)  # a variable holds something else by now
 _NEW_SHAPES = (
-    "the shapes of its arguments keep changing, or the objects among them. Pad lists to a few "
-    "lengths, and pass the same model or function each time"
+    "the shapes of its arguments keep changing, or the strings, objects or row labels among them. "
+    "Pad lists to a few lengths, pass tokens as numbers and tables as arrays, and reuse objects"
 )
 _NEW_BRANCHES = (
     "it keeps taking new branches. Write ag.where(test, a, b) for `if`, ag.take(items, i) for "
@@ -140,6 +140,8 @@ class Compiled:
                 return self._trace(shape, args, kwargs)
         result = self._uncompiled(args, kwargs)
         self._budget.missed(perf_counter() - started)
+        if self._budget.is_losing() and self._shapes.get(shape):
+            self._keep(shape, [])  # trying each of its paths in vain takes time too
         return result
 
     def _still_good(self, shape: Any) -> list[Version]:
@@ -150,14 +152,14 @@ class Compiled:
         elif not versions:
             self._budget.charge(SHAPE, _NEW_SHAPES)
         elif left := self._memory.learn(versions[0].guard.changes()):
-            self._budget.charge(STATE, f"{left[0].name} keeps changing. Pass its numbers instead")
+            self._budget.charge(STATE, self._memory.complaint(left[0]))
         else:  # any numbers that changed are inputs from now on
             self._budget.charge(SHAPE, "a list or an array that it reads keeps changing its shape")
             self._keep(shape, [version for version in versions if version.guard.holds()])
         return current
 
     def _trace(self, shape: Any, args: Any, kwargs: Any) -> Any:
-        started, current = perf_counter(), self._still_good(shape)
+        started, working, current = perf_counter(), thread_time(), self._still_good(shape)
         rehearsal = Rehearsal(self._function, args, kwargs, self._memory)
         if rehearsal.builds_a_graph():
             self._builds_graphs = True
@@ -166,6 +168,7 @@ class Compiled:
             if len(current) >= PATH_LIMIT:
                 raise Uncompilable(_NEW_BRANCHES)
             path, guard = rehearsal.traced()
+            self._budget.traced(thread_time() - working, rehearsal.seconds)
             _add_test_for_nan(path.program, path.count)
             sever(path)
             # Rounding can fail a guard that tracing passes, and that is no reason to compile again.

@@ -5,6 +5,7 @@ import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -71,14 +72,16 @@ class Path:
             return node if isinstance(leaf, as_values) else stand_in(kind, node)
 
         def run() -> list[Any]:
-            nodes = list(map(traced, leaves, names_of(args, kwargs)))
+            nodes = list(map(traced, leaves, names := names_of(args, kwargs)))
             given = trees.unflatten(structure, nodes)
             call = partial(function, *given[0], **given[1])
             result, stored = self._with_variables(call, traced)
             after, structure_after = trees.flatten(given)
             if structure_after != structure or any(map(operator.is_not, after, nodes)):
+                changed = compress(names, map(operator.is_not, after, nodes))
                 raise TypeError(
-                    "a compiled function cannot change its arguments in place. Return new ones."
+                    f"a compiled function cannot change {next(changed, 'its arguments')} in place. "
+                    "Return the new numbers."
                 )
             returned = self._note_result(result)
             outputs = [*returned, *stored, *self._note_assignments(tracer)]
@@ -110,6 +113,8 @@ class Path:
                     raise TypeError(f"it changes the shape of {variable.slot.name}")
                 if any(map(operator.is_not, leaves, given)):
                     variable.depth = sum(map(operator.is_, before, spine(tree)))
+                    if variable.would_truncate(leaves):
+                        raise ValueError(f"{variable.slot.name} is an array of ints, given floats")
                     self._written.append((variable, _conversions(leaves)))
                     stored += map(output, leaves)
         finally:

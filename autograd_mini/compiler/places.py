@@ -1,5 +1,6 @@
 """The places where Python keeps state. Each can be read, compared with a reading, and put back."""
 
+import gc
 import operator
 import pickle
 from collections.abc import Callable
@@ -114,6 +115,17 @@ class Sealed(Place):
 
     def write(self, reading: Any) -> None:
         pass  # it cannot be put back, so a function that changes it is never traced
+
+
+class Remembered(Sealed):
+    """What a function under `functools.cache` has stored."""
+
+    def read(self) -> Any:
+        parts = gc.get_referents(self.holder)
+        return [x for part in parts for x in (part.values() if type(part) is dict else [part])]
+
+    def differs(self, reading: Any) -> bool:
+        return len(now := self.read()) != len(reading) or any(map(operator.is_not, now, reading))
 
 
 class Draws(Place):

@@ -18,7 +18,7 @@ import numpy as np
 
 from ..engine.ops import TABLE, Op
 from ..engine.value import Value
-from .places import Cells, Draws, Extras, Items, Keys, Place, Sealed, Slot
+from .places import Cells, Draws, Extras, Items, Keys, Place, Remembered, Sealed, Slot
 
 LIMIT = 5_000_000  # numbers and other objects
 
@@ -112,7 +112,7 @@ class Reach:
         elif isinstance(item, ContextVar):
             self.places.append(Sealed(name, item.get))
         elif isinstance(item, Iterator):
-            self.obstacle = f"it uses {name}, an iterator or a file. Pass it the numbers instead"
+            self.obstacle = f"it uses the iterator or file `{name}`. Pass the numbers in"
         else:
             self._instance(item, name, owner)
 
@@ -148,7 +148,9 @@ class Reach:
         self._name(names)
         if names & {"environ", "getenv"}:
             self.places.append(Sealed("the environment", os.environ.copy))
-        for key in globals_ | (names & space.keys() if names & {"globals", "eval"} else set()):
+        if globals_ & {"eval", "exec"} - space.keys():
+            self.obstacle = "it runs text as code. Make a function of the text outside"
+        for key in globals_ | (names & space.keys() if "globals" in names else set()):
             self._add(Slot(key, space, key))
         self._waiting += [(sys.modules.get(key), key, None) for key in imports]
         self._namespace(function, name)
@@ -157,7 +159,7 @@ class Reach:
 
     def _class(self, kind: type) -> None:
         package = str(kind.__module__).partition(".")[0]
-        if issubclass(Value, kind) or (package != "autograd_mini" and _is_library(package)):
+        if kind in Value.__mro__ or (package != "autograd_mini" and _is_library(package)):
             return
         self._waiting += [(base, "", None) for base in kind.__bases__]
         self.places.append(Keys(kind.__name__, vars(kind)))
@@ -180,12 +182,12 @@ class Reach:
         if not (is_users or is_ours) and (hasattr(kind, "__array__") or not has_dict):
             self.places.append(Sealed(name, functools.partial(pickle.dumps, item), owner))
             return
-        if hasattr(kind, "cache_info"):  # what it remembers counts, and not how often that helped
-            self.places.append(Sealed(f"the cache of {name}", lambda: item.cache_info()[1:]))
+        if hasattr(kind, "cache_info"):
+            self.places.append(Remembered(f"the cache of {name}", item))
         if packages[:1] == ["logging"]:  # what is logged is noticed as it happens
             return
         self._waiting.append((kind, "", None))
-        bases = [base for base in kind.__mro__ if not issubclass(Value, base)]
+        bases = [base for base in kind.__mro__ if base not in Value.__mro__]
         members = [pair for base in bases for pair in vars(base).items()]
         slots = [key for key, x in members if isinstance(x, types.MemberDescriptorType)]
         self._attributes(item, [key for key in slots if not key.startswith("__")], name)

@@ -28,7 +28,7 @@ class Memory:
 
     def __init__(self) -> None:
         self.variables: dict[Any, Slot] = {}  # the slots whose numbers have been seen to change
-        self.fixed: set[Any] = set()  # those that the function cannot take as traced numbers
+        self.fixed: dict[Any, str] = {}  # those that it cannot take as traced numbers, and why
         self.tests_types = False  # whether an int and a float need traces of their own
         self.as_values: tuple[type, ...] = ()  # the arguments on which it calls a Value's methods
 
@@ -43,6 +43,11 @@ class Memory:
                 left.append(place)
         return left
 
+    def complaint(self, place: Place) -> str:
+        """Why a place that `learn` has listed stands in the way."""
+        usual = f"{place.name} keeps changing. Keep it, and change only the numbers in it"
+        return self.fixed.get(place.owner and place.owner.identity, usual)
+
     def call(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         if self.as_values:
             leaves, structure = trees.flatten((args, kwargs))
@@ -55,7 +60,7 @@ class Memory:
 
 
 class Rehearsal:
-    """One real call, with real effects, which any error takes back.
+    """One real call, with real effects, which any error of ours takes back.
 
     With `only_looking`, they are taken back in any case, and the call is stopped before it prints.
     """
@@ -69,7 +74,7 @@ class Rehearsal:
         self._leaves = trees.flatten((args, kwargs))[0]
         for leaf, name in zip(self._leaves, names_of(args, kwargs), strict=True):
             if is_setting(leaf):
-                self._reach.follow(name, leaf)
+                self._reach.follow(getattr(leaf, "__name__", type(leaf).__name__), leaf)
             elif not floats.is_real(leaf):
                 raise TypeError(
                     f"jit takes numbers, and lists, tuples, dicts and arrays of them, but {name} "
@@ -92,7 +97,9 @@ class Rehearsal:
             try:
                 return Observer(self._notice).run(self._timed)
             except (Exception, Uncompilable) as error:
-                self._before.restore()
+                # The function's own `raise` leaves things as it would uncompiled.
+                if self._only_looking or _wanted_a_value(error) or _is_ours(error):
+                    self._before.restore()
                 errors.append(error)
                 if not _wanted_a_value(error):
                     break
@@ -151,9 +158,10 @@ class Rehearsal:
         except Exception as error:
             # It may be only the numbers that it reads that cannot be traced, as in math.sqrt(lr).
             if read := [slot for slot in slots if slot.identity not in written]:
-                self._memory.fixed.update(slot.identity for slot in read)
-                raise Uncompilable(f"{read[0].name} changes, and {error}") from None
-            if is_ours(list(walk_tb(error.__traceback__))[-1][0]) and isinstance(error, TypeError):
+                reason = f"{read[0].name} changes, and {error}"
+                self._memory.fixed |= {slot.identity: reason for slot in read}
+                raise Uncompilable(reason) from None
+            if _is_ours(error) and isinstance(error, TypeError):
                 raise  # it says what to write instead
             raise Uncompilable(f"tracing it raises {error!r}") from None
         values = self._reach.values
@@ -209,10 +217,12 @@ class Rehearsal:
             np.may_share_memory(a.holder, b.holder) for a, b in combinations(arrays, 2)
         ):
             raise Uncompilable(f"it changes {contents[0].name}, which has two names. Use only one")
+        if rounding := [place.name for place in arrays if place.holder.dtype.itemsize < 8]:
+            raise Uncompilable(f"it stores numbers in {rounding[0]}. Make that array float64")
         return {place.owner.identity for place in changes if place.owner}
 
     def _variables(self) -> list[Slot]:
-        wanted = self._memory.variables.keys() - self._memory.fixed
+        wanted = self._memory.variables.keys() - self._memory.fixed.keys()
         slots = [place for place in self._watched if isinstance(place, Slot)]
         return [slot for slot in slots if slot.identity in wanted and holds_numbers(slot.read())]
 
@@ -251,6 +261,10 @@ class Rehearsal:
 
 def _numbers(leaves: list[Any]) -> list[float]:
     return [y._data if isinstance(y, Value) else float(0 if y is None else y) for y in leaves]
+
+
+def _is_ours(error: BaseException) -> bool:
+    return is_ours(list(walk_tb(error.__traceback__))[-1][0])
 
 
 def _wanted_a_value(error: BaseException) -> bool:

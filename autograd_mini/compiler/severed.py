@@ -31,6 +31,13 @@ class Severed(float):
             )
         return float.__float__(self)
 
+    data, item = property(float.__float__), float.__float__  # as the Value would have had
+
+    def __getattr__(self, name: str) -> Any:
+        advice = ". Compiled code returns numbers, not Values: do that inside the compiled function"
+        is_of_values = not name.startswith("_") and hasattr(Value, name)
+        raise AttributeError(f"a float has no attribute {name!r}{advice * is_of_values}")
+
     def _apply(self, op: Op, operands: Sequence[Any]) -> Any:
         if values := [x for x in operands if isinstance(x, Value)]:
             return values[0]._apply(op, operands)
@@ -57,7 +64,7 @@ def numbers_for(result: Any, start: int) -> Any:
 
 def sever(path: Path) -> None:
     """Have a path give Severed floats in place of graphs that lead to weights."""
-    if path.graphs and path.captured and not path.has_effects:
+    if path.graphs and path.captured:
         path.others |= dict.fromkeys(path.graphs, Severed)
         path.result = path.converted
 

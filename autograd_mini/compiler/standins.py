@@ -102,8 +102,8 @@ class Number(Value):
     def __float__(self) -> float:
         message = (
             "compiled code cannot turn this number into a plain float, which would keep its value "
-            "from the first call. Leave out float(), and use ag.exp, ag.sqrt and so on in place "
-            "of the math module."
+            "from the first call. Leave out float(), keep it in a list and not an array of floats, "
+            "and use ag.exp, ag.cos, np.isnan and so on in place of the math module."
         )
         if trace := tracing.get():
             trace.refusal = message
@@ -143,7 +143,7 @@ class Whole(Number):
     __int__ = __index__
 
 
-for _name in ("add", "sub", "mul", "mod", "floordiv"):
+for _name in ("add", "sub", "mul", "mod", "floordiv", "pow"):
     for _method in (f"__{_name}__", f"__r{_name}__"):
         setattr(Whole, _method, _keeping_whole(_method))
 for _name in ("neg", "abs"):

@@ -11,6 +11,7 @@ from ..derivatives import trees
 from ..engine.value import Value
 from .places import MISSING, Cells, Draws, Items, Keys, Place, Slot
 from .reach import Reach
+from .standins import is_whole
 
 
 class Saved:
@@ -101,6 +102,7 @@ class Variable:
     def __init__(self, slot: Slot) -> None:
         self.slot = slot
         self.leaves, self.structure = trees.flatten(tree := slot.read())
+        self._is_array = isinstance(spine(tree)[-1] if self.structure else None, np.ndarray)
         self.depth = 0  # how many levels of containers are changed in place, not replaced
         self._is_list = type(tree) is list and type(self.structure[2]) is int  # type: ignore[index]
         # Rows of one length, such as an optimiser's state, need no search either.
@@ -121,6 +123,11 @@ class Variable:
         if len(leaves) != len(self.leaves):
             raise TypeError
         return leaves  # type: ignore[no-any-return]
+
+    def would_truncate(self, stored: list[Any]) -> bool:
+        """A traced array keeps a float as it is, where an array of ints would cut it short."""
+        is_of_ints = self._is_array and is_whole(self.leaves[0])
+        return bool(self.depth) and is_of_ints and not all(map(is_whole, stored))
 
     def write(self, numbers: list[Any]) -> None:
         if self._width:

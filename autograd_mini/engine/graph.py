@@ -12,7 +12,7 @@ from .ops import Op
 # computed 0, which matters: 0 × inf is NaN, whereas nothing × inf is nothing.
 UNREACHED = float("0")
 
-clock = itertools.count()  # dates the nodes. Each is made after its operands, so it is younger
+clock = itertools.count()  # numbers the nodes as they are made, so operands come first
 listeners: list[Callable[[Any], None]] = []  # hear of each new node, as the compiler does
 _sweeping = threading.RLock()  # two threads' `+=` on a shared weight would lose one of the two
 _blank = object.__new__  # makes an instance without running __init__
@@ -40,8 +40,8 @@ class Node:
     ) -> Self:
         """A new node, which says that `op` gave `data`.
 
-        `left` is a tuple of its operands and `a` one of their numbers, as `inputs` gives them. Or,
-        to save making tuples for + and ×, the operands are `left` and `right`, holding `a` and `b`.
+        For x + y and the like, the operands are `left` and `right`, with numbers `a` and `b`. That
+        saves making tuples. Otherwise `left` and `a` are tuples of them all, and `b` is None.
         """
         node = _blank(cls)
         node._data, node.op = data, op
@@ -85,11 +85,11 @@ def topological_order(
             found.append(node)
             if node._born < since:
                 break
-            if node._b is not None:  # go on to one operand, and come back for the other
-                waiting.append(node._left)
-                node = node._right
-            elif not seen.issuperset(node._left):
-                waiting += node._left
+            if node._b is None:
+                waiting += () if seen.issuperset(node._left) else node._left
+                break
+            waiting.append(node._left)  # go on to one operand, and come back for the other
+            node = node._right
     return sorted(found, key=operator.attrgetter("_born"))
 
 
@@ -107,7 +107,7 @@ def pass_back(node: Any, along: Callable[[Any, int, Any, Any], None] = chain_rul
     if (op := node.op) is None:
         return
     y, rules = node._data, op.partials
-    if node._b is not None:  # two operands, held singly
+    if node._b is not None:  # x + y and the like
         if node._left is not None:
             along(node, 0, node._left, rules[0](y, node._a, node._b))
         if node._right is not None:
@@ -127,11 +127,11 @@ def sweep(order: Sequence[Node], root: Node) -> None:
     """Add d root / d leaf to each leaf in `order`, and set it on each inner node."""
     with _sweeping:
         for node in order:
-            if node.op is not None:  # or it would pass on what an earlier sweep left in it
+            if node.op is not None:  # clear what an earlier sweep left in an inner node
                 node._grad = UNREACHED
         root._grad += 1.0
         for node in reversed(order):  # youngest first, so a node has heard from all that use it
             if node._grad is not UNREACHED:
                 pass_back(node)
-            elif node.op is None:  # a leaf behind a flat relu has had its answer, which is 0
+            elif node.op is None:  # an unreached leaf, as behind a flat relu, gets a real 0
                 node._grad = 0.0

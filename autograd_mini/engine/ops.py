@@ -2,7 +2,8 @@
 
 A partial is a function of the result `y` and the operands. It is ordinary arithmetic, so on
 floats it gives a number, and on Values it gives a graph that can be differentiated again.
-The table goes on in careful.py, with powers and the rarer functions.
+The table goes on in careful.py, with powers and the rarer functions. A new row becomes ag.name
+when the package's __init__.py imports it.
 """
 
 import builtins
@@ -26,19 +27,19 @@ class Op:
     value: Rule
     # One rule per operand; or, for any number of operands, one rule that lists every partial.
     partials: tuple[Rule, ...] | Rule
-    symbol: str = ""  # how it is written, if not as name(operands)
-    chooses: bool = False  # a partial of 0 then means "not chosen": nothing at all is passed back
+    symbol: str = ""  # a template for pictures, such as "{} + {}"
+    chooses: bool = False  # True if a slope of 0 cuts the path, as on relu's flat side
 
     def __call__(self, *operands: Any) -> Any:
         if type(self.partials) is tuple and len(operands) != len(self.partials):
             raise TypeError(f"{self} takes {len(self.partials)} operand(s), got {len(operands)}")
-        value = None
+        node = None
         for operand in operands:
             if type(operand) is not float:
-                if not hasattr(operand, "_apply"):  # no Value, so an int, an array or a mistake
+                if not hasattr(operand, "_apply"):  # an int, an array or a mistake
                     return floats.call_on_floats(self, operands)
-                value = operand
-        return self.evaluate(operands) if value is None else value._apply(self, operands)
+                node = operand
+        return self.evaluate(operands) if node is None else node._apply(self, operands)
 
     def evaluate(self, numbers: Sequence[float]) -> float:
         """The value on floats. Where `math` would raise, this warns and gives inf or NaN."""
@@ -70,8 +71,8 @@ sqrt: Op = Op("sqrt", math.sqrt, (lambda y, x: divide(0.5, y),))
 sin: Op = Op("sin", math.sin, (lambda y, x: cos(x),))
 cos: Op = Op("cos", math.cos, (lambda y, x: -sin(x),))
 
-# The textbook slopes, y(1 - y) and 1 - y², are 0 once y rounds to 1, as tanh(20) does. So each
-# slope is a row of its own, whose value is worked out from x.
+# The textbook's y(1 - y) and 1 - y² lose a tiny slope once y rounds to 1, as tanh(20) does. So
+# these slopes are rows too, computed from x.
 sigmoid: Op = Op("sigmoid", floats.sigmoid, (lambda y, x: sigmoid_slope(x),))
 tanh: Op = Op("tanh", math.tanh, (lambda y, x: tanh_slope(x),))
 sigmoid_slope: Op = Op("sigmoid_slope", floats.sigmoid_slope,

@@ -28,7 +28,7 @@ def _binary(op: Op, reflected: bool = False) -> Callable[..., "Value"]:
             b = other._data
         elif type(other) is float or floats.is_real(other):  # a constant, which gets no node
             if self.op is None:
-                habits.refuse_lost_update(self)  # p -= step, where p.data -= step was meant
+                habits.refuse_lost_update(self)  # catches p -= step, meant as p.data -= step
             other, b = None, other if type(other) is float else floats.to_float(other)
         else:
             return NotImplemented
@@ -69,7 +69,7 @@ class Value(graph.Node, habits.Habits):
         graph.Node.__init__(self, data if type(data) is float else floats.to_float(data), label)
 
     def backward(self) -> None:
-        """Add d self / d leaf to every leaf's `.grad`, and set `.grad` on the nodes between."""
+        """Add d self / d leaf to each leaf's `.grad`, and overwrite that of each inner node."""
         graph.sweep(graph.topological_order([self]), self)
 
     __add__, __radd__ = _binary(ops.add), _binary(ops.add, reflected=True)
@@ -83,7 +83,7 @@ class Value(graph.Node, habits.Habits):
     relu, step = _unary(ops.relu), _unary(ops.step)
 
     def _apply(self, op: Op, operands: Sequence[Any]) -> "Value":
-        """What a row does when it is called on Values, as in ag.sin(x)."""
+        """Record an Op that is called on Values, as in ag.sin(x)."""
         nodes, numbers = split(operands)
         return record(op, op.evaluate(numbers), nodes, numbers)
 

@@ -117,6 +117,7 @@ CHANGES = {
     "cache": (
         "k = 1\n@functools.cache\ndef g(): return k\ndef f(x): return g() * x",
         "k = 2; g.cache_clear()",
+        "k = 3; f(1.0); g.cache_clear(); g()",
     ),
     "context variable": (
         "import contextvars\nv = contextvars.ContextVar('v')\ndef f(x): return v.get(1) * x",
@@ -179,6 +180,19 @@ def test_an_equal_weight_in_place_of_another_is_seen():
     assert compiled(1.0) == 1
     weights[0].data = 5
     assert compiled(1.0) == 6
+
+
+def test_files_are_read_afresh(tmp_path):
+    path, model = tmp_path / "net.json", nn.Neuron(1, "linear", init=nn.constant(0))
+    compiled = (
+        ag.jit(lambda x: nn.load(path)([x]).data),
+        ag.jit(lambda x: x * np.loadtxt(f"{path}.txt")),
+    )
+    with pytest.warns(UncompiledWarning, match="uses a file"):
+        for k in range(4):
+            model.b.data = k
+            nn.save(path, model), np.savetxt(f"{path}.txt", [k])
+            assert [f(1.0) for f in compiled] == [k, k]
 
 
 def test_the_environment_is_seen(monkeypatch):
@@ -269,7 +283,7 @@ UNREPEATABLE = {
     "random numbers. Do": "def f(x): return x + (np.random.default_rng().random() > 1)",
     "changes s": "s = []\ndef f(x):\n s.append(x)\n return len(s)",
     "two names": "s = t = [0.0]\ndef f(x):\n s[0] += x - 0.5\n return t[0]",
-    "an iterator": "s = iter(range(99))\ndef f(x): return x + next(s)",
+    "the iterator": "s = iter(range(99))\ndef f(x): return x + next(s)",
     "prints": "def f(x):\n print('here')\n return x",
     "prints. Return": "def f(x):\n logging.getLogger('a').error('%f', x)\n return x",
     "into text": "def f(x): return len(f'{x:.1f}')",
@@ -281,6 +295,11 @@ UNREPEATABLE = {
     "tracing it raises": "def f(x): return x.hex().count('f')",
     "computed outside": "w = Value(2.0); h = w * w\ndef f(x):\n w.data += 1\n"
     " return ag.gradients(h * x, [w])[0].data",
+    "array of ints": "a = np.array([0])\ndef f(x):\n a[0] = x * 4 + x // 2 / 8 + 2\n"
+    " return a[0] * 1.0",
+    "text as code": "def f(x): return eval('2 * x')",
+    "ag.cos": "k = 0\ndef f(x): return x * math.cos(k)\ndef between(): globals()['k'] += 1",
+    "ag.take": "a = np.arange(99.0)\ndef f(x): return a[np.array([1, 2]) * int(2 * x) // 2].sum()",
     "new branches": "def f(x): return {k / 2: k for k in range(99)}[x]",
 }
 
@@ -289,8 +308,9 @@ UNREPEATABLE = {
 def test_what_cannot_be_repeated_runs_uncompiled_and_says_so_once(reason, capsys):
     def outcome(wrap):
         random.seed(0), np.random.seed(0)
-        f = wrap(space(UNREPEATABLE[reason])["f"])
-        return [f(x / 2) for x in range(1, 60)], capsys.readouterr().out
+        names = space(UNREPEATABLE[reason])
+        f, between = wrap(names["f"]), names.get("between", int)
+        return [(f(x / 2), between()) for x in range(1, 60)], capsys.readouterr().out
 
     if reason == "another thread" and getattr(sys.flags, "thread_inherit_context", False):
         assert outcome(ag.jit) == outcome(lambda f: f)  # there, a new thread joins the trace
@@ -330,6 +350,7 @@ def test_printing_now_and_then_costs_only_those_calls(capsys, python_runs):
         lambda x, k: x if isinstance(k, int) else -x,
         lambda x, k: x if np.isscalar(k) else -x,
         lambda x, k: x * int(k) + round(x * k) + round(x / 3, 2) + math.floor(x),
+        lambda x, k: [x, -x][int(k) ** 2 % 2],
         lambda x, k: x * functools.cache(lambda n: n + 1)(k),
     ],
 )

@@ -68,7 +68,7 @@ def test_optimisers(make, passed, python_runs):
         for k in range(12):
             optimizer.lr = 0.1 / (1 + k)
             loss = step([k / 5, 1.0], k % 2, *[model, optimizer] * passed)
-            losses.append(getattr(loss, "data", loss))
+            losses.append(loss.data)
             snapshots.append(optimizer.snapshot())
         assert repr(optimizer.steps) == "12"
         states = [x for _, state, _ in snapshots for row in state for x in row]
@@ -192,6 +192,29 @@ def test_a_bad_target_is_refused_on_any_call(loss):
     with pytest.raises(ValueError, match="as the target"):
         step(2)
     assert held(w) == before
+
+
+def test_a_function_that_raises_keeps_its_effects():
+    w = Value(1.0)
+
+    @ag.jit
+    def halve():
+        w.data /= 2
+        if w.data < 0.1:
+            raise StopIteration
+
+    with pytest.raises(StopIteration):
+        while True:
+            halve()
+    assert w.data == 1 / 16
+
+
+def test_a_returned_loss_says_where_backward_belongs():
+    w = Value(3.0)
+    loss = ag.jit(lambda: w * w)()
+    assert loss.data == loss.item() == 9 and type(loss.data) is float
+    with pytest.raises(AttributeError, match="inside the compiled function"):
+        loss.backward()
 
 
 def test_a_refusal_changes_nothing():
