@@ -1,6 +1,5 @@
 """Our MLP as scikit-learn estimators, for text labels, pipelines and cross-validation."""
 
-from contextlib import suppress
 from numbers import Integral
 from typing import Any, Self
 
@@ -20,7 +19,7 @@ with extras.needed("autograd_mini.estimators", "scikit-learn", "demos"):
 
 __all__ = ["Classifier", "Regressor"]
 
-WORTH_COMPILING = 50_000  # rows × weights
+FEW_PRODUCTS = 5000  # in the first layer: about a millisecond, uncompiled
 _THEIR_NAMES = {"logistic": "sigmoid", "identity": "linear"}
 
 
@@ -58,8 +57,8 @@ class _Network(BaseEstimator):  # type: ignore[misc]
         activation = _THEIR_NAMES.get(self.activation, self.activation)
         model = nn.MLP(rows.shape[1], [*sizes, outputs], activation, "linear", seed=seed)
         mean, scale = _spread(rows)
-        history = nn.fit(
-            model, (rows - mean) / scale, targets, loss=loss, epochs=epochs,
+        history = self._run(
+            nn.fit, model, (rows - mean) / scale, targets, loss=loss, epochs=epochs,
             optimizer=None if rate is None else optim.Adam(list(model.parameters()), lr=rate),
             batch_size=defaults.batch_size(len(rows)) if batch in (None, "auto") else batch,
             reduction="mean", seed=seed, progress=False,
@@ -78,11 +77,20 @@ class _Network(BaseEstimator):  # type: ignore[misc]
                 X = X[[X.columns[place] for place in order]]
             data.read(X, "X")
         rows = validate_data(self, X, dtype=float, reset=False)
-        # A search predicts with many networks of one shape, which share their compiled code.
-        if len(rows) * len(self.model_.parameters()) > WORTH_COMPILING:
-            with suppress(Exception):  # as where there is no llvmlite that we can use
-                return np.array(self.model_.predict(rows, jit=True))
-        return np.array(self.model_.predict(rows))
+        if rows.size * len(self.model_.layers[0].neurons) < FEW_PRODUCTS:
+            return np.array(self.model_.predict(rows))
+        return np.array(self._run(self.model_.predict, rows))
+
+    def _run(self, job: Any, *arguments: Any, **options: Any) -> Any:
+        """Compile even a short job: a search has many of one shape, which share their code."""
+        if isinstance(self.activation, str):
+            try:
+                return job(*arguments, **options, jit=True)
+            except nn.DivergenceError:
+                raise
+            except Exception:  # no llvmlite that we can use. Any other fault will recur below
+                pass
+        return job(*arguments, **options)
 
 
 class Classifier(ClassifierMixin, _Network):  # type: ignore[misc]

@@ -93,6 +93,15 @@ def test_predictions_are_compiled_if_they_can_be(fitted):
         assert fitted.predict_proba(WINE.data) == pytest.approx(expected, rel=1e-9)
 
 
+def test_they_work_without_llvmlite():
+    code = (
+        "import sys; sys.modules['llvmlite'] = None;"
+        "from autograd_mini.estimators import Classifier;"
+        "print(*Classifier(random_state=0).fit([[0], [1]], ['no', 'yes']).predict([[1]] * 200)[:1])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "yes\n"
+
+
 def test_a_grid_search_over_a_pipeline():
     grid = {"classifier__learning_rate_init": [0, 0.05], "classifier__activation": ["logistic"]}
     pipeline = make_pipeline(StandardScaler(), Classifier(4, max_iter=10, random_state=0))

@@ -18,10 +18,17 @@ from ..engine.labels import Part
 from ..engine.ops import Op
 from ..engine.value import Value
 from .columns import Names, in_order
-from .parameters import Parameters
 
 # True while a Layer or MLP builds its parts, whose own labels it would only replace.
 labelled_later: ContextVar[bool] = ContextVar("labelled_later", default=False)
+
+
+class Parameters(list[Value]):
+    """A list that knows its model, so that an optimiser can notice when that is rewired."""
+
+    def __init__(self, weights: list[Value], owner: Module) -> None:
+        super().__init__(weights)
+        self.owner = owner
 
 
 class Module:
@@ -131,7 +138,7 @@ def _matching_columns(call: Callable[..., Any]) -> Any:
     return matched
 
 
-def _finding_by_identity(lister: Callable[..., Any]) -> Any:
+def _naming_the_owner(lister: Callable[..., Any]) -> Any:
     @functools.wraps(lister)
     def parameters(self: Module, *given: Any, **options: Any) -> Any:
         weights = lister(self, *given, **options)
@@ -144,7 +151,7 @@ def _finding_by_identity(lister: Callable[..., Any]) -> Any:
 _WRAPPERS = {
     "__call__": _matching_columns,
     "forward": _matching_columns,
-    "parameters": _finding_by_identity,
+    "parameters": _naming_the_owner,
 }
 
 
