@@ -144,6 +144,10 @@ def log1p(x: float) -> float:
     return math.log1p(x) if x != -1 else -inf
 
 
+def acosh(x: float) -> float:
+    return math.acosh(max(x, 0.0))  # musl gives a number for some large negative x
+
+
 def sinh(x: float) -> float:
     try:
         return math.sinh(x)
