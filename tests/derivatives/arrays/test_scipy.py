@@ -34,7 +34,7 @@ linalg.solve_triangular(linalg.cholesky(M @ M.T, lower=True), v[:2], "T", lower=
 def test_special_functions(name):
     first = [2] * (name in OF_TWO.split())
     points = np.array([[0.71, 0.13], [0.26, 0.94]])
-    check_program(lambda v: getattr(special, name)(*first, v), points)
+    check_program(eval(f"lambda v: special.{name}(*{first}, v)"), points)
 
 
 @pytest.mark.parametrize("source", PROGRAMS.strip().splitlines())
