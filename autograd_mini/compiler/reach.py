@@ -178,7 +178,8 @@ class Reach:
         is_users = kind in (types.SimpleNamespace, argparse.Namespace) or not any(
             _is_library(package) and package not in ("abc", "typing") for package in packages
         )
-        is_ours, has_dict = "autograd_mini" in packages, hasattr(item, "__dict__")
+        is_ours = "autograd_mini" in packages
+        has_dict = isinstance(getattr(item, "__dict__", None), dict)  # list[int] lends its class's
         if not (is_users or is_ours) and (hasattr(kind, "__array__") or not has_dict):
             self.places.append(Sealed(name, functools.partial(pickle.dumps, item), owner))
             return
@@ -187,7 +188,11 @@ class Reach:
         if packages[:1] == ["logging"]:  # what is logged is noticed as it happens
             return
         self._waiting.append((kind, "", None))
-        bases = [base for base in kind.__mro__ if base not in Value.__mro__]
+        bases = [
+            base
+            for base in kind.__mro__
+            if base not in Value.__mro__ and hasattr(base, "__slots__")
+        ]
         members = [pair for base in bases for pair in vars(base).items()]
         slots = [key for key, x in members if isinstance(x, types.MemberDescriptorType)]
         self._attributes(item, [key for key in slots if not key.startswith("__")], name)

@@ -129,9 +129,9 @@ def sweep(order: Sequence[Node], root: Node) -> None:
         for node in order:
             if node.op is not None:  # clear what an earlier sweep left in an inner node
                 node._grad = UNREACHED
+            elif node._grad is UNREACHED:  # a leaf gets a real 0, even behind a flat relu
+                node._grad = 0.0
         root._grad += 1.0
         for node in reversed(order):  # youngest first, so a node has heard from all that use it
-            if node._grad is not UNREACHED:
+            if node.op is not None and node._grad is not UNREACHED:
                 pass_back(node)
-            elif node.op is None:  # an unreached leaf, as behind a flat relu, gets a real 0
-                node._grad = 0.0

@@ -8,11 +8,15 @@ import logging
 import math
 import os
 import random
+import re
 import sys
+import threading
 import time
 import types
+import typing
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -193,6 +197,15 @@ def test_files_are_read_afresh(tmp_path):
             model.b.data = k
             nn.save(path, model), np.savetxt(f"{path}.txt", [k])
             assert [f(1.0) for f in compiled] == [k, k]
+
+
+def test_a_function_may_reach_anything(python_runs):
+    class Row(typing.TypedDict):
+        x: float
+
+    oddities = Row, list[int], typing.Protocol, re.compile("a"), threading.Lock(), Path(), 1j
+    compiled = ag.jit(lambda x: x * len(oddities))
+    assert [compiled(1.0), compiled(2.0), len(python_runs)] == [7, 14, 1]
 
 
 def test_the_environment_is_seen(monkeypatch):
