@@ -14,7 +14,7 @@ from .report import Finding
 from .trial import Trial, close
 
 Run = Callable[[str, dict[str, float]], Trial]
-_DOES_NOTHING = {"RESUME", "NOP", "LOAD_CONST", "RETURN_CONST", "RETURN_VALUE"}
+_DOES_NOTHING = {"NOP", "LOAD_CONST", *(step.opname for step in dis.get_instructions(lambda: None))}
 
 
 def is_written(method: Any) -> bool:
