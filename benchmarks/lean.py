@@ -48,6 +48,9 @@ class Value:
         result = math.exp(self.data)
         return Value(result, (self,), (result,))
 
+    def log(self):
+        return Value(math.log(self.data), (self,), (1 / self.data,))
+
     def backward(self):
         order = []
         visit(self, set(), order)

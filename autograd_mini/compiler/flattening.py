@@ -2,7 +2,6 @@
 
 from bisect import bisect
 from collections.abc import Sequence
-from typing import Any
 
 from ..engine.careful import where
 from ..engine.sums import Recipe
@@ -27,10 +26,11 @@ def flatten(
         if op is None:
             places[node] = program.constant(node._data)
             continue
-        operands: list[Any] = list(map(places.get, nodes))
-        if None in operands:
-            pairs = zip(operands, numbers, strict=True)
-            operands = [program.constant(number) if x is None else x for x, number in pairs]
+        try:
+            operands = list(map(places.__getitem__, nodes))
+        except KeyError:  # None, which stands for a constant
+            pairs = zip(nodes, numbers, strict=True)
+            operands = [program.constant(number) if x is None else places[x] for x, number in pairs]
         if guards and op not in OWN_ROWS:
             # A user's primitive may hang or raise on numbers that an `if` would have kept from it.
             # Guards are checked only at the end, so where one has failed, it gets the traced ones.
@@ -43,4 +43,5 @@ def flatten(
         places[node] = program.add(op, tuple(operands))
     program.outputs = [places[y] if isinstance(y, Value) else program.constant(y) for y in results]
     program.guard = program.add(ALL, tuple(dict.fromkeys(map(places.__getitem__, guards))))
+    program.finish()
     return program

@@ -1,5 +1,6 @@
 """jit: find the compiled path that fits a call, or trace a new one, or else run it uncompiled."""
 
+import copy
 import functools
 import operator
 import struct
@@ -16,6 +17,7 @@ from ..engine.graph import clock
 from ..engine.modes import differentiating
 from ..engine.value import Value
 from .budget import BRANCH, SHAPE, STATE, Budget
+from .carrier import MANY, Carrier, Memo
 from .mapping import Mapping, is_floats
 from .paths import PATH_LIMIT, Path, is_setting
 from .program import UNEQUAL, Program
@@ -67,7 +69,15 @@ class Version:
 
 class Compiled:
     __qualname__: str
-    _unwatched = ("_shapes", "_memory", "_budget", "_lock", "_builds_graphs", "_for_records")
+    _unwatched = (
+        "_shapes",
+        "_memory",
+        "_budget",
+        "_lock",
+        "_builds_graphs",
+        "_for_records",
+        "_memo",
+    )
 
     def __init__(self, function: Callable[..., Any]) -> None:
         functools.update_wrapper(self, function, updated=())
@@ -76,6 +86,7 @@ class Compiled:
         self._memory, self._budget, self._lock = Memory(), Budget(repr(self)), threading.RLock()
         self._builds_graphs = False  # whether, given Values, it only returns more of them
         self._for_records: Compiled | None = None
+        self._memo: Memo = {}
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if differentiating.get():
@@ -174,8 +185,7 @@ class Compiled:
             # Rounding can fail a guard that tracing passes, and that is no reason to compile again.
             if not any(path.same_as(version.path) for version in current):
                 shape = self._separate(args, kwargs)[1]  # which may now depend on their types
-                code = Scalar(path.program, path.takes_an_array())
-                version = Version(guard, path, code, rehearsal.seconds)
+                version = self._version(guard, path, rehearsal.seconds)
                 self._keep(shape, [version, *self._shapes.get(shape, [])][:PATH_LIMIT])
             result = path.result(rehearsal.numbers())
         except Uncompilable as obstacle:
@@ -183,6 +193,14 @@ class Compiled:
             result = numbers_for(rehearsal.result, rehearsal.start)
         self._budget.spend(perf_counter() - started - rehearsal.seconds)
         return result
+
+    def _version(self, guard: Guard, path: Path, saving: float) -> Version:
+        if not path.reads_state or len(path.program.input_names) < MANY:
+            code = Scalar(path.program, path.takes_an_array() and not path.has_effects)
+            return Version(guard, path, code, saving)
+        carried = copy.copy(path)
+        carried.reads_state = carried.has_effects = False  # for the caller to see to
+        return Version(guard, carried, Carrier(path, self._memo), saving)
 
     def _keep(self, shape: object, versions: list[Version]) -> None:
         """The oldest shapes are dropped, so that all together hold no more than one trace may."""

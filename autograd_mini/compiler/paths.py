@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import compress
+from itertools import accumulate, compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,8 @@ from .state import Variable, spine
 from .tracing import Tracer
 
 PATH_LIMIT = 16  # for each shape of arguments; calls that fit none of them run uncompiled
+
+_born = operator.attrgetter("_born")
 
 
 def is_setting(leaf: Any) -> bool:
@@ -129,46 +131,61 @@ class Path:
         return list(map(output, leaves))
 
     def _note_assignments(self, tracer: Tracer) -> list[Any]:
-        self._data = [x for x in tracer.data if x._born < tracer.start]
-        grads = {x: y for x, y in tracer.grads.items() if x._born < tracer.start}
+        # In order of birth, as they are read.
+        self._data = sorted([x for x in tracer.data if x._born < tracer.start], key=_born)
+        old = sorted([x for x in tracer.grads if x._born < tracer.start], key=_born)
+        grads = {x: tracer.grads[x] for x in old}
         self._grads = [x for x, y in grads.items() if type(y) is not float]
         self._fixed_grads = [(x, y) for x, y in grads.items() if type(y) is float]
         self.assigned = [*self._data, *grads]
+        sizes: dict[Any, int] = {
+            variable.slot.identity: len(variable.leaves) for variable, _ in self._written
+        }
+        sizes |= {"data": len(self._data), "grad": len(self._grads)}
+        ends = pairwise(accumulate(sizes.values(), initial=self.count))
+        # The name of each part of the state that is stored, and its place among the outputs.
+        self.stored = [(name, slice(*pair)) for name, pair in zip(sizes, ends, strict=True)]
         return [*map(tracer.data.get, self._data), *map(grads.get, self._grads)]
 
     def same_as(self, other: "Path") -> bool:
         same_captured = list(map(id, self.captured)) == list(map(id, other.captured))
         return same_captured and self.program == other.program
 
+    def state(self) -> list[tuple[Any, Sequence[float]]]:
+        """The name of each part of the state that is read, and its numbers now."""
+        parts: list[Any] = [
+            (variable.slot.identity, variable.read()) for variable in self.variables
+        ]
+        parts.append(("data", [value._data for value in self.captured]))
+        return [*parts, ("grad", [value._grad for value in self.grads_read])]
+
     def inputs(self, arguments: Sequence[float]) -> list[float]:
-        """The numbers in the arguments, and then those in the state as it is now."""
+        """The numbers in the arguments, and then those in the state."""
         numbers = list(arguments)
-        for variable in self.variables:
-            numbers += variable.read()
-        numbers += [value._data for value in self.captured]
-        numbers += [value._grad for value in self.grads_read]
+        for _, part in self.state() if self.reads_state else ():
+            numbers += part
         return numbers
 
     def apply(self, numbers: list[Any]) -> list[Any]:
         """Store what the function would have stored, and give the numbers of its result."""
-        start = self.count
-        for variable, conversions in self._written:
-            part = numbers[start : (start := start + len(variable.leaves))]
+        self.store([numbers[place] for _, place in self.stored])
+        return numbers[: self.count]
+
+    def store(self, parts: list[list[Any]]) -> None:
+        for (variable, conversions), part in zip(self._written, parts, strict=False):
             for place, convert in conversions.items():
                 part[place] = convert(part[place])
             variable.write(part)
-        rest = iter(numbers[start:])
-        for value, number in zip(self._data, rest):  # noqa: B905
+        for value, number in zip(self._data, parts[-2], strict=True):
             value._data = number
-        for value, number in zip(self._grads, rest):  # noqa: B905
+        for value, number in zip(self._grads, parts[-1], strict=True):
             value._grad = number
         for value, number in self._fixed_grads:
             value._grad = number
-        return numbers[: self.count]
 
     def takes_an_array(self) -> bool:
         """Whether the outputs had better come packed, as they would only be made an array again."""
-        return type(self.result) is _Arrays and not self.has_effects
+        return type(self.result) is _Arrays
 
     def converted(self, numbers: list[Any]) -> Any:
         for place, convert in self.others.items():

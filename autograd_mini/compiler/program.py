@@ -55,6 +55,8 @@ OWN_ROWS = {*ops.TABLE.values(), *TESTS, DETACH, *REDUCTIONS}  # any other is a 
 # The machine code for one instruction cannot be cut into pieces, so wide ones are cut up here.
 WIDEST = 64  # operands
 _SPLITTABLE = {careful.logsumexp, ALL, ANY}
+_SIMPLIFIED = {ops.identity, DETACH, ops.negate, ops.divide, ops.mean, careful.power, careful.where}
+_SIMPLIFIED |= {UNEQUAL, *_SPLITTABLE}
 
 
 class Instruction(NamedTuple):
@@ -94,11 +96,11 @@ class Program:
             if op is ops.multiply and (x == 1 or y == 1):
                 return b if x == 1 else a
             key = operands if a < b else (b, a)
-        elif (index := self._known.get((op, key))) is not None:
-            return index
-        elif all(instructions[operand].constant is not None for operand in operands):
+        elif (not operands or instructions[operands[-1]].constant is not None) and all(
+            instructions[x].constant is not None for x in operands
+        ):
             return self.constant(op.evaluate([instructions[x].constant for x in operands]))  # type: ignore[misc]
-        elif (index := self._simplify(op, operands)) is not None:
+        elif op in _SIMPLIFIED and (index := self._simplify(op, operands)) is not None:
             return index
         index = self._known.setdefault((op, key), len(instructions))
         if index == len(instructions):
@@ -115,11 +117,11 @@ class Program:
         return self.add(op, tuple([self.add(op, part) for part in parts]))
 
     def _simplify(self, op: Op, operands: tuple[int, ...]) -> int | None:
-        if type(op.partials) is not tuple and op not in TESTS and op is not DETACH:
-            return self._rewrite_wide(op, operands)
+        if op is ops.identity or op is DETACH:
+            return operands[0]
         first = self.instructions[operands[0]]
         known = [self.instructions[operand].constant for operand in operands[:3]]
-        if op in (ops.identity, DETACH) or (op in (ops.divide, careful.power) and known[1] == 1):
+        if op in (ops.divide, careful.power) and known[1] == 1:
             return operands[0]
         if op is ops.negate and first.op is ops.negate:
             return first.operands[0]
@@ -151,22 +153,29 @@ class Program:
         self.instructions.append(Instruction(ops.identity, (index,)))
         return len(self.instructions) - 1
 
+    def finish(self) -> None:
+        """Free half its memory. Instructions added later are not checked against these."""
+        self._known = {}
+
     def copy(self) -> "Program":
         twin = copy.copy(self)
-        for name in ("instructions", "constants", "_known"):
-            setattr(twin, name, copy.copy(getattr(self, name)))
+        twin.instructions, twin.constants, twin._known = (
+            self.instructions[:],
+            {**self.constants},
+            {},
+        )
         return twin
 
     def key(self) -> tuple[object, ...]:
         """Equal for programs that do the same things in the same order."""
-        contents = tuple(self.constants.items()), tuple(self._known)
-        return len(self.input_names), self.guard, tuple(self.outputs), contents
+        contents = self.constants, [step for step in self.instructions if step.op]
+        return len(self.input_names), self.guard, self.outputs, contents
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Program) and self.key() == other.key()
 
     def __hash__(self) -> int:
-        return hash(self.key())
+        return hash((len(self.instructions), *self.outputs))
 
     def live(self, results: Sequence[int]) -> list[int]:
         """The instructions that `results` need, in order. The rest are dead code."""
@@ -182,7 +191,7 @@ class Program:
 
     def calls_back(self) -> bool:
         """Whether it uses a user's primitive."""
-        return not OWN_ROWS.issuperset([op for op, _ in self._known])
+        return bool(set(map(operator.itemgetter(0), self.instructions)) - OWN_ROWS - {None})
 
     def has_guard(self) -> bool:
         return self.instructions[self.guard].op is not None

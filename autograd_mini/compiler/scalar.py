@@ -39,13 +39,16 @@ class Scalar:
         self._pack, self._offset = struct.Struct(f"{count}d").pack_into, 8 * first
         self._spare: list[tuple[Any, Array]] = []
 
-    def run(self, inputs: Sequence[float]) -> list[float] | None:
+    def run(self, inputs: Sequence[float] | Array) -> list[Any] | None:
         try:
             both = self._spare.pop()  # each call has memory of its own, so threads may overlap
         except IndexError:
             both = self._new_memory()
         memory = both[0]
-        self._pack(memory, self._offset, *inputs)
+        if type(inputs) is np.ndarray:
+            both[1][self._inputs] = inputs
+        else:
+            self._pack(memory, self._offset, *inputs)
         self._procedure(memory)
         if memory[0]:
             callbacks.dismiss(ctypes.addressof(memory))

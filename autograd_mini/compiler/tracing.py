@@ -138,9 +138,12 @@ class Tracer(Observer):
         captured = [x for x, _, _, _ in recipes if x._born < self.start and x not in given]
         sources = [*arguments, *captured, *self.old_grads.values()]
         with floats.quietly(), no_collecting():
-            return Trace(
-                flatten(recipes, sources, results, self.guards, self.times), captured, results
-            )
+            program = flatten(recipes, sources, results, self.guards, self.times)
+        # A tracer refers to itself, so it would hold the whole graph until the next collection.
+        graphs: list[Any] = [self.guards, self.stand_ins, self.data, self.grads, self.recipes]
+        for holder in (*graphs, self._versions, self._sweeps):
+            holder.clear()
+        return Trace(program, captured, results)
 
     def give_up(self, reason: str) -> NoReturn:
         raise Uncompilable(reason)

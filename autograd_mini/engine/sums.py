@@ -67,7 +67,7 @@ def _used_twice(roots: Sequence[Value], since: int, known: Mapping[Value, Recipe
             continue
         seen.add(node)
         operands: Any = known[node][2] if node in known else inputs(node)[0]
-        if node in known or (len(operands) != 2 and node.op is not ops.sum):
+        if node in known or (len(operands) > 2 and node.op is not ops.sum):
             twice.update(operands := set(operands))  # none of these is a term of its own
             operands -= seen
         waiting += operands
@@ -89,6 +89,8 @@ def _as_sum(node: Any, whole: Container[Any]) -> Recipe | None:
             operands, numbers = inputs(b)
         else:
             break
+    if len(terms) + len(operands) < 3:
+        return None
     terms += reversed([*zip(operands, numbers, strict=True)])
     terms.reverse()  # into the order in which they were added
     products = [x for x, n in terms if x not in whole and x.op is multiply and x._data is n]

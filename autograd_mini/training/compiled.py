@@ -2,7 +2,6 @@
 
 import math
 import operator
-import struct
 import time
 from collections.abc import Hashable, Sequence
 from functools import partial, reduce
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..compiler.budget import UncompiledWarning
+from ..compiler.carrier import as_array
 from ..compiler.driver import Driver
 from ..compiler.llvm.native import interruptibly
 from ..compiler.mapping import Mapping
@@ -158,9 +158,9 @@ class CompiledTrainer(Trainer):
         """Everything is read afresh, since a callback may have changed any of it."""
         optimizer = self.optimizer
         weights = [parameter._data for parameter in optimizer.parameters]
-        rows = _array(weights)[None]
+        rows = as_array(weights)[None]
         if not self._is_memoryless:
-            state = _array(reduce(operator.iadd, optimizer.state, []))
+            state = as_array(reduce(operator.iadd, optimizer.state, []))
             rows = np.vstack([rows, state.reshape(len(weights), -1).T])
         others = [path.inputs([]) for path in self._paths]
         others[-1][:0] = optimizer.settings().values()
@@ -260,10 +260,6 @@ class CompiledTrainer(Trainer):
 
     def _loss_of_arrays(self, row: Any, target: Any) -> Any:
         return self._loss(row.tolist(), target.tolist())
-
-
-def _array(numbers: list[float]) -> Any:
-    return np.frombuffer(struct.pack(f"{len(numbers)}d", *numbers))  # twice as fast as np.array
 
 
 def _joined(rows: data.Table, targets: data.Table) -> Any:
