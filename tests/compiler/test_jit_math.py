@@ -21,7 +21,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 SPECIAL = [0.0, 5e-324, 2.3e-308, 1e-200, 0.5, 1.0, 2.0, 3.0, 1e200, 1.7e308, math.inf, math.nan]
 EDGES = [709.782712893384, 709.7827128933841, 745.1332191019411, 745.14, 708.4, 354.9, 19.1, 37.0]
 SPECIAL += [-x for x in SPECIAL]
-OTHERS = ["test_vectors.py", "../training/test_jit_fit.py"]
+OTHERS = ["test_vectors.py", "test_transformer.py", "../training/test_jit_fit.py"]
 
 
 def ulps(got, expected):

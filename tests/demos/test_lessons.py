@@ -154,6 +154,15 @@ def test_15_held_out_digits_are_read_at_96_percent(lesson):
     assert f"{lesson.right.mean():.1%}" in lesson.printed
 
 
+@pytest.mark.filterwarnings("error")  # such as the one that says fit ran uncompiled
+def test_16_a_transformer_spells_better_than_a_table_of_pairs(lesson):
+    assert len(lesson.model.parameters()) == 4192
+    assert not set(map(tuple, lesson.held_out)) & set(map(tuple, lesson.seen))
+    assert lesson.history.validation_losses[-1] < lesson.by_table - 0.15
+    assert all(re.fullmatch("[a-z]+", word) for word in lesson.invented)
+    assert set(lesson.invented) - set(lesson.words)
+
+
 @pytest.mark.parametrize("script", LESSONS, ids=lambda script: script.stem)
 def test_each_lesson_has_a_test_and_a_row_in_the_docs(script):
     assert any(name.startswith(f"test_{script.name[:2]}") for name in globals())
