@@ -1,7 +1,9 @@
 """Time from a finished graph to its SVG, beside a micrograd-style drawing of every node."""
 
 import random
+import runpy
 from itertools import pairwise
+from pathlib import Path
 
 import graphviz
 from harness import alone, duration, seconds, table
@@ -39,6 +41,11 @@ def recurrence(steps):
     return h
 
 
+def transformer_loss(length):
+    lesson = runpy.run_path(str(Path(__file__).parents[1] / "demos/helpers/transformer.py"))
+    return lesson["surprise"](lesson["Transformer"]()(range(length)), range(1, length + 1))
+
+
 GRAPHS = {
     "2-2-1 loss, 5 cases, operators": lambda: plain_loss([2, 2, 1], 5),
     "2-16-16-1 loss, 4 cases, operators": lambda: plain_loss([2, 16, 16, 1], 4),
@@ -46,6 +53,7 @@ GRAPHS = {
     "2-16-16-1 loss, 100 cases, nn.MLP": lambda: model_loss(100),
     "2-16-16-1 loss, 100 cases, operators": lambda: plain_loss([2, 16, 16, 1], 100),
     "2-16-16-1 loss, 1,553 cases, operators": lambda: plain_loss([2, 16, 16, 1], 1553),
+    "transformer loss, 16 tokens, operators": lambda: transformer_loss(16),
     "recurrence, 333,333 steps": lambda: recurrence(333_333),
 }
 

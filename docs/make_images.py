@@ -3,6 +3,7 @@
 import doctest
 import math
 import re
+import runpy
 from pathlib import Path
 
 import autograd_mini as ag
@@ -96,6 +97,13 @@ def spirals():
     return movie
 
 
+def stages():
+    lesson = runpy.run_path(str(Path(__file__).parents[1] / "demos/helpers/transformer.py"))
+    tokens = [0, 7, 18, 1, 16, 8, 0]
+    loss = lesson["surprise"](lesson["Transformer"]()(tokens[:-1]), tokens[1:])
+    return after_backward(loss.named("loss"))
+
+
 def student():
     """The example in teachers.md, run from that page's own code."""
     page = Path(__file__).with_name("teachers.md").read_text("utf-8")
@@ -120,6 +128,7 @@ PICTURES = {
     "step": lambda: ag.explain(textbook()).frames[7],
     "worksheet": lambda: ag.worksheet(ag.exercise(3, size=3), title="Sheet 3").key.svg,
     "student": student,
+    "stages": stages,
     "update": lambda: mazur().frames[10],
 }
 

@@ -5,6 +5,7 @@ import random
 import re
 
 import pytest
+from helpers.transformer import Transformer, surprise
 from student_engines import SLOPES, engine
 from viz_support import arrows, boxes
 
@@ -80,6 +81,14 @@ def test_each_block_shows_its_stages_in_order(blocks, style):
     assert found[-6:-3] == BLOCK[-3:] and "rankdir=TB" in dot
     joined = {(tail, head) for tail, head, _ in arrows(dot)}
     assert {("q0", "attention"), ("attention", "o0"), ("o0", "down0")} <= joined  # one is a skip
+
+
+def test_the_lessons_transformer_names_its_stages_after_its_attributes():
+    loss = surprise(Transformer(width=8)(TOKENS[:-1]), TOKENS[1:]).named("loss")
+    assert [title.removeprefix("blocks[0].") for title in titles(ag.draw(loss).dot)] == [
+        "meanings", "places", "normalise", "query", "key", "value", "attention", "mix",
+        "normalise", "widen", "relu", "narrow", "guess", "softmax, log", "loss",
+    ]  # fmt: skip
 
 
 def test_a_stage_counts_what_it_holds_and_gives_its_gradients():
