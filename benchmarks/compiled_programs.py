@@ -7,7 +7,7 @@ import random
 import time
 
 import numpy as np
-from harness import alone, duration, peak_memory, seconds, table
+from harness import alone, duration, import_compiler, peak_memory, seconds, table
 
 import autograd_mini as ag
 from autograd_mini import Value, nn
@@ -111,8 +111,7 @@ def curve_fit(compiled):
 
 def watched(measured):
     """50 epochs of a 64-32-10 net on 1,347 cases, with the accuracy on 450 more after each."""
-    import autograd_mini.compiler  # noqa: F401  (imports are not timed)
-
+    import_compiler()
     rows = np.random.default_rng(0).random((1797, 64))
     digits = rows[:, :10].argmax(1)
 

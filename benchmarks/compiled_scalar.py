@@ -8,7 +8,7 @@ import multiprocessing
 import time
 
 import numpy as np
-from harness import alone, duration, seconds, table
+from harness import alone, duration, import_compiler, seconds, table
 
 POINT = [0.8, 0.1, 9.8, 0.2]  # angle, speed, gravity, damping
 CAP = 60  # seconds allowed for compiling
@@ -28,9 +28,9 @@ def energy(inputs, steps, sin):
 def ours(steps):
     import autograd_mini as ag
 
-    jit = ag.jit
+    import_compiler()
     yield
-    compiled = jit(ag.value_and_grad(lambda inputs: energy(inputs, steps, ag.sin)))
+    compiled = ag.jit(ag.value_and_grad(lambda inputs: energy(inputs, steps, ag.sin)))
     yield lambda: compiled(POINT)
 
 

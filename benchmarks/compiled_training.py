@@ -10,7 +10,7 @@ import math
 import time
 
 import numpy as np
-from harness import alone, duration, seconds, table
+from harness import alone, duration, import_compiler, seconds, table
 
 from autograd_mini import nn, optim
 
@@ -40,8 +40,7 @@ def problem(sizes, cases, batch):
 
 
 def ours(model, layers, rows, targets, rate, batch):
-    import autograd_mini.compiler  # noqa: F401  (imports are not timed, for anyone)
-
+    import_compiler()
     optimizer = optim.SGD(model.parameters(), lr=rate)
     options = {"optimizer": optimizer, "batch_size": batch, "jit": True}
     return lambda sweeps: nn.fit(model, rows, targets, epochs=sweeps, **options).losses[-1]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import lean
 import numpy as np
-from harness import alone, duration, peak_memory, seconds, table
+from harness import alone, duration, import_compiler, peak_memory, seconds, table
 
 import autograd_mini as ag
 from autograd_mini import nn, optim
@@ -48,8 +48,7 @@ def matrices(model):
 
 def through_fit(shape):
     """This and `with_jax` give a function that runs so many epochs, and returns the first loss."""
-    import autograd_mini.compiler  # noqa: F401  (imports are not timed, for anyone)
-
+    import_compiler()
     model = Transformer(**shape)
     options = {"optimizer": optim.Adam(model.parameters(), RATE), "loss": surprise, "jit": True}
     cases = [tokens[:-1] for tokens in sequences()], [tokens[1:] for tokens in sequences()]

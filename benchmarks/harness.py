@@ -1,5 +1,6 @@
 """Timing shared by the benchmarks: one process per contender, and a Markdown table at the end."""
 
+import importlib
 import multiprocessing
 import statistics
 import sys
@@ -25,6 +26,12 @@ def alone(function, *arguments):
     """Call a module-level function in a new process, so that contenders share no heap."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
+
+
+def import_compiler():
+    """Imports are not timed, for anyone, and we put some of ours off until they are needed."""
+    for name in ("training.compiled", "training.predictor", "derivatives.arrays"):
+        importlib.import_module(f"autograd_mini.{name}")
 
 
 def peak_memory():

@@ -28,15 +28,17 @@ class Carrier:
     """Like a Scalar whose last output tests for NaN. It reads and stores the state itself."""
 
     def __init__(self, path: Path, memo: Memo) -> None:
-        self._path, self._memo, self._code = path, memo, Scalar(path.program, packed=True)
+        self._path, self._memo = path, memo
+        self._code = Scalar(path.program, packed=True, joined=True)
 
     def run(self, arguments: Sequence[float]) -> list[Any] | None:
-        path, memo, arrays = self._path, self._memo, [as_array(arguments)]
+        path, memo = self._path, self._memo
+        arrays: list[Any] = [as_array(arguments)]
         for name, numbers in path.state():
             if (known := memo.get(name)) is None or known[0] != numbers:
                 known = memo[name] = list(numbers), as_array(numbers)
             arrays.append(known[1])
-        if (outputs := self._code.run(np.concatenate(arrays))) is None or outputs[1]:
+        if (outputs := self._code.run([b"".join(arrays)])) is None or outputs[1]:
             return outputs
         array, parts = outputs[0], []
         for name, place in path.stored:

@@ -12,7 +12,7 @@ from time import perf_counter, thread_time
 from typing import Any
 
 from ..derivatives import trees
-from ..engine import floats, ops
+from ..engine import floats
 from ..engine.graph import clock
 from ..engine.modes import differentiating
 from ..engine.value import Value
@@ -20,7 +20,7 @@ from .budget import BRANCH, SHAPE, STATE, Budget
 from .carrier import MANY, Carrier, Memo
 from .mapping import Mapping, is_floats
 from .paths import PATH_LIMIT, Path, is_setting
-from .program import UNEQUAL, Program
+from .program import Program
 from .rehearsal import Memory, Rehearsal
 from .scalar import Scalar
 from .severed import numbers_for, sever, sever_cases
@@ -180,7 +180,7 @@ class Compiled:
                 raise Uncompilable(_NEW_BRANCHES)
             path, guard = rehearsal.traced()
             self._budget.traced(thread_time() - working, rehearsal.seconds)
-            _add_test_for_nan(path.program, path.count)
+            path.program.outputs.append(path.program.any_nan(path.program.outputs[: path.count]))
             sever(path)
             # Rounding can fail a guard that tracing passes, and that is no reason to compile again.
             if not any(path.same_as(version.path) for version in current):
@@ -300,9 +300,3 @@ def _fits(path: Path) -> bool:
         return all(holds_numbers(variable.read()) for variable in path.variables)
     except TypeError:
         return False
-
-
-def _add_test_for_nan(program: Program, count: int) -> None:
-    results = [y for y in program.outputs[:count] if program.instructions[y].constant is None]
-    total = program.add(ops.sum, tuple(results)) if len(results) > 1 else [*results, program.one][0]
-    program.outputs.append(program.add(UNEQUAL, (total, total)))

@@ -201,11 +201,18 @@ class Layout:
                 kernel = kernels.products, op, False, 1, 1, (mode, mode), False
                 self.add_step(kernel, blocks(target[None], b, a[None, None]))
 
-    def results(self, nodes: Indices) -> int:
+    def results(self, nodes: Indices, one_by_one: bool) -> int:
         """Add the steps that put these numbers side by side, and say where."""
-        [start] = self.vectors(padded(nodes, processor().lanes).reshape(1, -1)).tolist()
+        if one_by_one:  # which compiles in a fraction of the time that the kernels for gathering do
+            loop, start = Loop(self.program, 1), self.memory.allocate(len(nodes))
+            loop.stored = list(range(len(nodes)))
+            loop.lines = [(ops.identity, (~line,)) for line in loop.stored]
+            operands = [(VECTOR, row) for row in self.addresses(nodes[:, None])]
+            self.add_step(*looped(loop, operands, start + np.array(loop.stored)[:, None], 1))
+            return start
+        start = int(self.vectors(padded(nodes, processor().lanes).reshape(1, -1))[0])
         self._move()
-        return start  # type: ignore[no-any-return]
+        return start
 
     def _paired(self, grid: Grid, tables: dict[Kernel, list[Indices]]) -> None:
         """Dots that share nothing, one in each lane."""

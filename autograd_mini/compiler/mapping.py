@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..derivatives import trees
+from ..engine.floats import quietly
 from .layout import Array
 from .paths import PATH_LIMIT, Path, plain
+from .program import ALL, ANY, EQUAL, Program
 from .tiles import Mapper, mapper_for
 
 _FLOAT = np.dtype(float)
@@ -64,6 +66,8 @@ class Mapping:
         for number in range(PATH_LIMIT):
             if number == len(paths):
                 path = trace(function, _without_bools(self.case(int(waiting[0]))), kwargs)
+                if path.may_invent_nan:
+                    _guard_against_nan(path.program, rows.shape[1])
                 if any(path.same_as(known) for known, _ in paths):
                     break
                 paths.append((path, mapper_for(path.program, rows.shape[1])))
@@ -79,7 +83,10 @@ class Mapping:
                 break
             parts.append((path, waiting[held], results[:-1, held]))
             rows, waiting = rows[~held], waiting[~held]
-        return self._assemble(parts, waiting, lambda i: plain(function(*self.case(i), **kwargs)))
+        with quietly():
+            return self._assemble(
+                parts, waiting, lambda i: plain(function(*self.case(i), **kwargs))
+            )
 
     def _assemble(self, parts: list[Any], left_over: Any, uncompiled: Callable[[int], Any]) -> Any:
         assert self.rows is not None
@@ -120,6 +127,13 @@ def _gatherer_of(places: Any) -> Callable[[Array, bool], Any]:
         return block if as_array else list(block) if is_array else block.tolist()
 
     return gather
+
+
+def _guard_against_nan(program: Program, per_case: int) -> None:
+    """Leave to Python the cases that give a NaN without having been given one."""
+    given, got = program.any_nan(range(per_case)), program.any_nan(program.outputs)
+    is_fine = program.add(ANY, (given, program.add(EQUAL, (got, program.zero))))
+    program.guard = program.add(ALL, (program.guard, is_fine))
 
 
 def _stack(results: list[Any], as_array: bool) -> Any:

@@ -94,6 +94,8 @@ class Path:
         self.traced_numbers = [y._data if isinstance(y, Value) else y for y in outputs]
         self.grads_read = list(tracer.old_grads)
         self.size, self.saw_types, self.strays = tracer.size, tracer.saw_types, tracer.strays
+        # A first gradient is masked exactly. Later ones may have 0 × inf where Python has nothing.
+        self.may_invent_nan = tracer.derivatives > 1
         self.reads_state = bool(self.variables or self.captured or self.grads_read)
         self.has_effects = bool(self._written or self.assigned)
         self.result = self.converted if self.others else _picker(self.structure, self.count)

@@ -3,7 +3,7 @@
 import copy
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from ..console import printable
@@ -147,6 +147,12 @@ class Program:
         ):
             return operands[0]
         return self._rewrite_wide(op, operands)
+
+    def any_nan(self, indices: Iterable[int]) -> int:
+        """A test for a NaN among these results. It may take inf and −inf together for one."""
+        terms = tuple([x for x in indices if self.instructions[x].constant is None]) or (self.one,)
+        total = self.add(ops.sum, terms) if len(terms) > 1 else terms[0]
+        return self.add(UNEQUAL, (total, total))
 
     def copy_of(self, index: int) -> int:
         """A new instruction with the same result, which can be given a place of its own."""

@@ -109,6 +109,7 @@ class Tracer(Observer):
         self.grads: dict[Value, Any] = {}
         self.old_grads: dict[Value, Value] = {}  # an input for each .grad that is read
         self.recipes: dict[Value, Recipe] = {}  # from derivatives, so that no sum is sought twice
+        self.derivatives = 0  # sweeps with Values, of which one in forward mode counts as two
         self._old_data: dict[Value, float] = {}
         self._versions: dict[Value, Value] = {}
         # For each backward(), its nodes, and a function that works out their gradients on demand.

@@ -97,6 +97,8 @@ def forward(order: Sequence[Value], tangents: dict[Value, Any], ys: Sequence[Val
     totals = {x: (rate, _moves(rate)) for x, rate in tangents.items() if _moves(rate) is not False}
     # Look back from ys first, so that a branch not chosen costs nothing and warns of nothing.
     recipes = _recipes(order, ys, tangents)
+    if trace := tracing.get():
+        trace.derivatives += 1
     wanted, used, steps = _dependents(recipes, totals), set(ys), []
     for recipe in reversed(recipes):
         if (value := recipe[0]) in used and value not in tangents:
@@ -120,6 +122,7 @@ def _recipes(order: Sequence[Value], ys: Sequence[Value], xs: Collection[Value])
 def traced_recipes(ys: Sequence[Value], since: int, xs: Iterable[Value]) -> list[Recipe]:
     """For the compiler, sums of products are dots first, so that their derivatives are small."""
     recipes = fused(ys, since, xs)
+    tracing.get().derivatives += 1
     if since < tracing.get().start:
         tracing.get().require_fresh([recipe[0] for recipe in recipes if recipe[0]._born >= since])
     tracing.get().recipes.update([(recipe[0], recipe) for recipe in recipes if recipe[1]])

@@ -244,6 +244,15 @@ def test_vmap_takes_arrays_however_they_lie():
         assert ag.jit(ag.vmap(lambda a: a[1]))(rows).tolist() == rows[:, 1].tolist()
 
 
+def test_vmap_leaves_to_python_only_the_cases_where_it_would_invent_a_nan(python_runs):
+    slope = ag.hessian(lambda z: ag.step(z) ** ag.step(z) + z**3)
+    compiled = ag.jit(ag.vmap(slope))
+    assert compiled([2.0, -1.5, 1.0, -2.0]) == [12.0, -9.0, 6.0, -12.0]
+    python_runs.clear()
+    assert str(compiled([2.0, math.nan, 3.0])) == "[12.0, nan, 18.0]"
+    assert not python_runs
+
+
 def test_code_is_freed_with_its_function():
     compiled = ag.jit(lambda x: x + 1.2345)
     assert compiled(1.0) == 1.0 + 1.2345
