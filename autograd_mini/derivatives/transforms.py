@@ -7,6 +7,7 @@ the derivative is swept in floats. Otherwise it is swept in Values, and so stays
 import functools
 import operator
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 from ..engine import floats, graph
@@ -108,22 +109,32 @@ class _Run:
 
     def reverse(self, y: Value) -> list[Any]:
         """The gradient of one output."""
-        if self.symbolic:
-            return symbolic.reverse(self.order, y, self.inputs)
-        for x in self.inputs:
-            x._grad = graph.UNREACHED
-        graph.sweep(self.order, y)
-        return [x._grad for x in self.inputs]
+        slopes: list[Any] = []
+        with floats.quietly(unless=slopes):
+            if self.symbolic:
+                slopes += symbolic.reverse(self.order, y, self.inputs)
+            else:
+                for x in self.inputs:
+                    x._grad = graph.UNREACHED
+                graph.sweep(self.order, y)
+                slopes += [x._grad for x in self.inputs]
+        return slopes
 
     def forward(self, directions: list[dict[Value, Any]]) -> list[list[Any]]:
         """The outputs' tangents, for each set of the inputs' tangents."""
+        rows: list[list[Any]] = []
+        with floats.quietly(unless=chain.from_iterable(rows)):
+            rows += self._forward(directions)
+        return rows
+
+    def _forward(self, directions: list[dict[Value, Any]]) -> list[list[Any]]:
         if self.symbolic:
             return [symbolic.forward(self.order, rates, self.outputs) for rates in directions]
         # An input that stays put passes on nothing, which is not the same as 0 × a slope.
         directions = [{x: rate for x, rate in rates.items() if rate} for rates in directions]
         moved = set().union(*directions)
         only = symbolic.dependents(self.order, moved) if len(moved) < len(self.inputs) else None
-        # Find just the slopes between those inputs and the outputs, so that no other can warn.
+        # Find just the slopes between those inputs and the outputs, since others may not exist.
         used, links = set(self.outputs), []
         for node in reversed(self.order):
             if node in used:

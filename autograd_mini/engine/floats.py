@@ -8,13 +8,14 @@ import numbers
 import reprlib
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from math import copysign, inf, isfinite, isnan, nan
 from typing import Any
 
-_quiet = ContextVar("quiet", default=False)
+_held: ContextVar[Any] = ContextVar("held", default=None)  # where warnings go instead, by topic
+_OURS = "autograd_mini.", "contextlib"
 _ADVICE = {
     "str": " Convert text with float().",
     "Value": " A Value's number is its .data, as in: w.data = w.data - 0.1 * w.grad",
@@ -87,21 +88,30 @@ def report(name: str, operands: Sequence[float], result: float) -> None:
 
 
 @contextmanager
-def quietly() -> Iterator[None]:
-    """Give no warnings. Unlike `warnings.catch_warnings`, this leaves other threads alone."""
-    token = _quiet.set(True)
+def quietly(unless: Iterable[Any] = ()) -> Iterator[None]:
+    """Hold warnings back. Unlike `warnings.catch_warnings`, this leaves other threads alone.
+
+    They are given after all if, at the end, an inf or NaN is among the numbers or Values in
+    `unless`. So an infinite slope that a flat relu cuts off is no cause for alarm.
+    """
+    held: dict[str, Any] = {}
+    token = _held.set(held)
     try:
         yield
     finally:
-        _quiet.reset(token)
+        _held.reset(token)
+    if held and not all(isfinite(getattr(x, "_data", x)) for x in unless):
+        for warning in held.values():
+            warn(*warning)
 
 
 def warn(message: str, category: type[Warning] = RuntimeWarning, topic: str = "") -> None:
     """Issue a RuntimeWarning against the user's line, however deep in the package we are."""
-    if _quiet.get():
+    if (held := _held.get()) is not None:
+        held.setdefault(topic, (message, category, topic))
         return
     frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("autograd_mini."):
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_OURS):
         frame, level = frame.f_back, level + 1
     # By default Python shows a text once for each line. Some hold numbers, so we go by the topic.
     shown, line = frame.f_globals.setdefault("__warningregistry__", {}), frame.f_lineno

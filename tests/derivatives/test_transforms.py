@@ -13,6 +13,7 @@ from modes import NESTABLE, nested
 import autograd_mini as ag
 from autograd_mini import Value, graph
 from autograd_mini.derivatives import symbolic, transforms, trees
+from autograd_mini.engine.floats import quietly
 
 Point = namedtuple("Point", "x y")
 
@@ -243,3 +244,21 @@ def test_misuse_is_explained(attempt, error, message):
 def test_tangents_are_matched_by_key():
     primal, tangent = {"a": 1, "b": [2]}, {"b": (0,), "a": 1}
     assert ag.jvp(lambda p: p["a"] + 10 * p["b"][0], (primal,), (tangent,)) == (21, 1)
+
+
+@pytest.mark.parametrize("flat", [ag.relu, lambda x: ag.maximum(x, 0), lambda x: ag.clamp(x, 0, 1)])
+@pytest.mark.parametrize("steep", [ag.sqrt, lambda x: x**0.3])
+def test_an_infinite_slope_warns_only_if_it_reaches_the_result(steep, flat):
+    def f(x):
+        return steep(flat(x))
+
+    assert ag.grad(f)(-1.0) == ag.hessian(f)(-1.0) == ag.jvp(f, (-1.0,), (1.0,))[1] == 0
+    assert ag.grad(f)(Value(-1.0)).data == 0
+    x = Value(-1.0)
+    with quietly():
+        f(x).backward()
+        assert x.grad == ag.gradients(f(x), [x])[0].data == 0
+    for slope in [ag.grad(steep), lambda x: ag.jvp(steep, (x,), (1.0,))[1]]:
+        with pytest.warns(RuntimeWarning, match="gave inf") as caught:
+            assert slope(0.0) == float("inf")
+        assert caught[0].filename == __file__

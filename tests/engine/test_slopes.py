@@ -93,7 +93,6 @@ SLOPES_THAT_WARN = {
     "asin at 1": (ag.asin, (1,), (inf,)),
     "where at -9": (guarded_root, (-9,), (3,)),
     "ordinary zero": (lambda x: 0 * ag.sqrt(x), (0,), (nan,)),
-    "root of a flat relu": (lambda x: ag.sqrt(ag.relu(x)), (-1,), (0,)),
     "one infinite slope": (lambda a, b: ag.sqrt(a) + 2 * b, (0, 1), (inf, 2)),
 }
 
