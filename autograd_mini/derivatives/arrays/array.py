@@ -13,6 +13,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from ...engine.floats import without_numpy_s_warnings
 from ...engine.value import Value
 from . import tables
+from .methods import wrap_methods
 
 Function = Callable[..., Any]
 
@@ -77,6 +78,7 @@ def call_ufunc(_: Any, ufunc: Any, method: str, *inputs: Any, **options: Any) ->
         # The usual call in a loop written by hand, such as np.sin(x) or row[0] * w.
         scalars = [float(x) if type(x) is np.float64 else x for x in inputs]
         return _typed(rule(*scalars), ufunc)
+    wrap_methods()  # outside a transformation, this is how Values first get into a table
     if any(map(tables.is_table, inputs)):
         return tables.call_ufunc(ufunc, method, inputs, options)
     outs = options.pop("out", (None,) * ufunc.nout)

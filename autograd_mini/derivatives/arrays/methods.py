@@ -1,7 +1,6 @@
 """Methods of pandas and SciPy that insist on floats, and have no protocol to say otherwise.
 
-Each is wrapped, once its library is loaded. The wrapper steps in only while a function is being
-differentiated or traced, and then only if it is given Values.
+Each is wrapped, once its library is loaded. The wrapper steps in only if it is given Values.
 """
 
 import functools
@@ -12,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.modes import differentiating, tracing
 from ...engine.value import Value
 from ..protocols import is_table
 
@@ -20,13 +18,9 @@ from ..protocols import is_table
 WAITING: dict[str, list[tuple[str, str, Any]]] = {}
 
 
-def is_running() -> bool:
-    return differentiating.get() or tracing.get() is not None
-
-
 def wrap_methods() -> None:
     for name in [name for name in WAITING if name in sys.modules]:
-        for owner, method, ours in WAITING.pop(name):
+        for owner, method, ours in WAITING.pop(name, ()):
             with suppress(AttributeError):  # some are private, so another version may lack them
                 home = operator.attrgetter(owner)(sys.modules[name])
                 setattr(home, method, _given_values(getattr(home, method), ours))
@@ -35,7 +29,7 @@ def wrap_methods() -> None:
 def _given_values(theirs: Any, ours: Any) -> Any:
     @functools.wraps(theirs)
     def method(*args: Any, **kwargs: Any) -> Any:
-        found = is_running() and any(map(holds_values, (*args, *kwargs.values())))
+        found = any(map(holds_values, (*args, *kwargs.values())))
         result = ours(*args, **kwargs) if found else NotImplemented
         return theirs(*args, **kwargs) if result is NotImplemented else result
 
@@ -45,7 +39,12 @@ def _given_values(theirs: Any, ours: Any) -> Any:
 def holds_values(item: Any) -> bool:
     if isinstance(item, (list, tuple)):
         return any(map(holds_values, item))
-    if isinstance(item, np.ndarray) or is_table(item):
-        array = np.asarray(item)
-        return array.dtype == object and any(isinstance(x, Value) for x in array.flat)
+    if isinstance(item, np.ndarray):
+        # Text ends the search, or every long column of it would be slow in pandas.
+        found = (x for x in item.flat if isinstance(x, (Value, str)))
+        return item.dtype == object and isinstance(next(found, None), Value)
+    if is_table(item):
+        if item.ndim == 1:
+            return item.dtype == object and holds_values(item.to_numpy())
+        return any(holds_values(item.iloc[:, k]) for k in np.flatnonzero(item.dtypes == "O"))
     return isinstance(item, Value) or hasattr(type(item), "stands_for_array")

@@ -27,6 +27,12 @@ def _times_log(log: Function, edge: float) -> Function:
     return lambda x, y: x * log(select((x == 0) & ((y <= edge) | (y == math.inf)), 1.0 + edge, y))
 
 
+def _relative_entropy(x: Any, y: Any) -> Any:
+    inside = (x > 0) & (y > 0)
+    edge = select((x != x) | (y != y), math.nan, select((x == 0) & (y >= 0), 0.0, math.inf))
+    return select(inside, x * ops.log(select(inside, x, 1.0) / select(inside, y, 1.0)), edge)
+
+
 def _gamma_sign(x: Any) -> Any:
     return select(careful.mod(careful.floor(select(x < 0, x, 0.0)), 2.0) == 1, -1.0, 1.0)
 
@@ -84,6 +90,7 @@ RULES |= {
     "xlogy": _times_log(ops.log, 0.0),
     "xlog1py": _times_log(careful.log1p, -1.0),
     "entr": lambda x: select(x < 0, -math.inf, -RULES["xlogy"](abs(x), abs(x))),
+    "rel_entr": _relative_entropy,
     "chdtr": lambda n, x: RULES["gammainc"](n / 2, x / 2),
     "chdtrc": lambda n, x: RULES["gammaincc"](n / 2, x / 2),
     "pdtr": lambda k, mean: RULES["gammaincc"](careful.floor(k) + 1, mean),

@@ -1,9 +1,11 @@
 """pandas Series and frames that hold Values.
 
 pandas does arithmetic on objects as it does on floats. But its mean, for one, insists on floats.
-So these stand behind the methods that its reductions, its casts and NumPy's ufuncs go through.
+So these stand behind the methods that its reductions, its casts and NumPy's ufuncs go through,
+and those that look for missing entries, which would not know a Value of NaN for one.
 """
 
+import math
 import sys
 from typing import Any
 
@@ -42,6 +44,8 @@ def _ufunc(table: Any, ufunc: Any, method: str, *inputs: Any, **options: Any) ->
 def _reduce(table: Any, _: Any, name: str, *, axis: Any = 0, **options: Any) -> Any:
     if name not in _REDUCTIONS or options.get("min_count") or options.get("numeric_only"):
         return NotImplemented
+    if any(isinstance(x, str) for x in np.asarray(table).flat):
+        return NotImplemented
     function = getattr(np, "nan" * options.get("skipna", True) + name)
     axis = {"index": 0, "rows": 0, "columns": 1}.get(axis, axis)
     ddof = {"ddof": options["ddof"]} if "ddof" in options else {}
@@ -56,6 +60,30 @@ def _astype(table: Any, dtype: Any, **_: Any) -> Any:
     return table.copy() if dtype in (float, "float", "float64", np.float64) else NotImplemented
 
 
+def _covariance(function: Any) -> Any:
+    def method(series: Any, other: Any, **options: Any) -> Any:
+        if options.pop("method", "pearson") != "pearson" or options.keys() - {"ddof"}:
+            return NotImplemented
+        pairs = sys.modules["pandas"].concat([series, other], axis=1, join="inner").dropna()
+        return function(np.asarray(pairs, like=_LIKE).T, **options)[0, 1]
+
+    return method
+
+
+def _is_missing(item: Any, **_: Any) -> Any:
+    if not isinstance(item, (Value, np.ndarray)):
+        return NotImplemented
+    if isinstance(item, Value):
+        return bool(item != item)
+    return np.fromiter(map(sys.modules["pandas"].isna, item.flat), bool).reshape(item.shape)
+
+
+def _by_group(operation: Any, *, values: Any, **options: Any) -> Any:
+    """This is compiled code, so it must be given a real NaN for each one that a Value holds."""
+    cleared = np.where(_is_missing(values), math.nan, np.asarray(values))
+    return operation.cython_operation.__wrapped__(operation, values=cleared, **options)
+
+
 def _labelled(array: Any, model: Any) -> Any:
     labels = {"name": model.name} if model.ndim == 1 else {"columns": model.columns}
     return type(model)(np.asarray(array), index=model.index, **labels)
@@ -65,4 +93,10 @@ WAITING["pandas"] = [
     (owner, *pair)
     for owner in ["Series", "DataFrame"]
     for pair in [("_reduce", _reduce), ("__array_ufunc__", _ufunc), ("astype", _astype)]
+] + [
+    ("Series", "corr", _covariance(np.corrcoef)),
+    ("Series", "cov", _covariance(np.cov)),
+    ("core.dtypes.missing", "_isna", _is_missing),
+    ("core.dtypes.missing", "_isna_array", _is_missing),
+    ("core.groupby.ops.WrappedCythonOp", "cython_operation", _by_group),
 ]

@@ -148,3 +148,32 @@ def test_compiled_code_can_fill_an_array_of_floats(python_runs):
 
     assert [f(k * np.arange(3.0)).tolist() for k in (1, 2)] == [[1, 1, 2], [4, 2, 4]]
     assert len(python_runs) == 1
+
+
+GAPS = pd.DataFrame({"x": [1.0, np.nan, 3.0, -2.0, np.nan], "y": [2, 1, 0, 5, 3], "g": [*"uuvvv"]})
+
+
+@pytest.mark.filterwarnings("error")  # such as that it runs uncompiled
+@pytest.mark.parametrize(
+    "source",
+    [
+        "s.count() * w", "s.dropna().to_numpy().sum()", "s.fillna(w).sum()", "s.ffill().sum()",
+        "s.mean()", "s.cumsum().iloc[3]", "s.groupby(g).sum().prod()", "s.groupby(g).mean().prod()",
+        "s.groupby(g).max().sum()", "s.groupby(g).count().prod() * w", "s[s.notna()].iloc[1]",
+        "pd.DataFrame({'s': s, 'g': g}).dropna().s.iloc[1]", "w * pd.isna(s[1])",
+        "(s + y).corr(y)", "s.cov(y, ddof=0)",
+    ],
+)  # fmt: skip
+def test_pandas_knows_a_value_of_nan_for_missing(source):
+    of_series = eval(f"lambda s, w, g, y: {source}", {"pd": pd})
+
+    def f(w):
+        return of_series(GAPS.x * w, w, GAPS.g, GAPS.y)
+
+    compiled = ag.jit(ag.value_and_grad(f))
+    for w in (0.7, -1.3):
+        expected = pytest.approx((f(w), (f(w + 1e-6) - f(w - 1e-6)) / 2e-6))
+        (y := f(x := ag.Value(w))).backward()
+        assert (y.data, x.grad) == expected
+        assert ag.value_and_grad(f)(w) == expected
+        assert compiled(w) == expected

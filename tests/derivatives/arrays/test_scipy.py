@@ -13,7 +13,7 @@ NAMES |= {"y": np.array([0.3, -1.2, 2.0]), "logsumexp": logsumexp}
 
 FUNCTIONS = "erf erfc expit log_expit logit exp10 ndtr gammaln gammasgn digamma gamma rgamma entr "
 FUNCTIONS += "erfinv erfcinv ndtri log_ndtr j0 j1 y0 y1 i0 i1 softmax log_softmax"
-OF_TWO = "beta betaln poch xlogy xlog1py chdtr chdtrc pdtr pdtrc gammainc gammaincc stdtr "
+OF_TWO = "beta betaln poch xlogy xlog1py rel_entr chdtr chdtrc pdtr pdtrc gammainc gammaincc stdtr "
 OF_TWO += "jv yn yv iv ive polygamma"
 PROGRAMS = """
 special.gamma(v), special.gammaln(v), special.beta(a, b), special.multigammaln(v * v + 2, 2)
