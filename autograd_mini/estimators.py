@@ -23,6 +23,13 @@ FEW_PRODUCTS = 5000  # in the first layer: about a millisecond, uncompiled
 _THEIR_NAMES = {"logistic": "sigmoid", "identity": "linear"}
 
 
+class _PairedScore:
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        """scikit-learn's accuracy or R², unless pandas would pair the cases otherwise."""
+        data.require_one_index(X, y)
+        return super().score(X, y, sample_weight)  # type: ignore[misc]
+
+
 class _Network(BaseEstimator):  # type: ignore[misc]
     def __init__(
         self,
@@ -41,11 +48,16 @@ class _Network(BaseEstimator):  # type: ignore[misc]
         self.learning_rate_init = learning_rate_init
         self.random_state = random_state
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True  # as OneHotEncoder gives it
+        return tags
+
     def _read(self, X: Any, y: Any, **options: Any) -> Any:
         data.require_one_index(X, y)
         if columns.is_frame(X):  # scikit-learn would take dates for numbers
             data.read(X, "X")
-        return validate_data(self, X, y, dtype=float, **options)
+        return validate_data(self, _dense(X), y, dtype=float, **options)
 
     def _train(self, rows: Any, targets: Any, outputs: int, loss: Any, names: Any) -> nn.MLP:
         """Learn from standardised rows, and then make the first layer take them as they were."""
@@ -76,7 +88,7 @@ class _Network(BaseEstimator):  # type: ignore[misc]
             if order := columns.places(columns.names_in(X), self.model_.column_names, "X"):
                 X = X[[X.columns[place] for place in order]]
             data.read(X, "X")
-        rows = validate_data(self, X, dtype=float, reset=False)
+        rows = validate_data(self, _dense(X), dtype=float, reset=False)
         if rows.size * len(self.model_.layers[0].neurons) < FEW_PRODUCTS:
             return np.array(self.model_.predict(rows))
         return np.array(self._run(self.model_.predict, rows))
@@ -93,7 +105,7 @@ class _Network(BaseEstimator):  # type: ignore[misc]
         return job(*arguments, **options)
 
 
-class Classifier(ClassifierMixin, _Network):  # type: ignore[misc]
+class Classifier(_PairedScore, ClassifierMixin, _Network):  # type: ignore[misc]
     """An MLP with a softmax over labels of any kind. It standardises the columns itself.
 
     The arguments are those of scikit-learn's MLPClassifier, and `max_iter` counts epochs. Without
@@ -118,7 +130,7 @@ class Classifier(ClassifierMixin, _Network):  # type: ignore[misc]
         return self.classes_[best]
 
 
-class Regressor(MultiOutputMixin, RegressorMixin, _Network):  # type: ignore[misc]
+class Regressor(_PairedScore, MultiOutputMixin, RegressorMixin, _Network):  # type: ignore[misc]
     """The same for one or more numbers. It standardises the targets too."""
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -134,6 +146,10 @@ class Regressor(MultiOutputMixin, RegressorMixin, _Network):  # type: ignore[mis
 
     def predict(self, X: Any) -> Any:
         return self._outputs(X)
+
+
+def _dense(X: Any) -> Any:
+    return X.toarray() if hasattr(X, "tocsr") else X
 
 
 def _names(X: Any) -> columns.Names:

@@ -13,7 +13,7 @@ import pytest
 from sklearn import datasets
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from autograd_mini import nn
@@ -107,3 +107,17 @@ def test_a_grid_search_over_a_pipeline():
     pipeline = make_pipeline(StandardScaler(), Classifier(4, max_iter=10, random_state=0))
     search = GridSearchCV(pipeline, grid, cv=2).fit(WINE.data, LABELS)
     assert search.best_index_ == 1 and search.best_score_ > 0.9
+
+
+def test_text_columns_go_through_a_one_hot_encoder_with_its_defaults():
+    text, numbers = LABELS.to_frame(), WINE.target
+    for estimator in (Classifier(random_state=0), Regressor(random_state=0)):
+        pipeline = make_pipeline(OneHotEncoder(), estimator).fit(text, numbers)
+        assert pipeline.score(text, numbers) > 0.99
+
+
+@pytest.mark.parametrize("kind", [Classifier, Regressor])
+def test_score_refuses_indexes_that_disagree(kind):
+    estimator = kind(max_iter=1).fit(WINE.data, WINE.target)
+    with pytest.raises(ValueError, match="indexes"):
+        estimator.score(WINE.data.sample(frac=1, random_state=0), WINE.target)
