@@ -17,6 +17,10 @@ NO_GRADIENT = (
     "loss.backward(), then step(). If that is yours, look for a .data on the way to the loss, "
     "and if you rebuilt the model, make the optimiser again."
 )
+NOT_CLEARED = (
+    "step() found that backward() had added to the gradients of the step before, so they pile up. "
+    "Call optimizer.zero_grad() before each batch's backward()."
+)
 NOT_FINITE = (
     "step() was given a gradient of inf or NaN, which ruins the weights. Look for missing values "
     "in the data, or try a smaller learning rate."
@@ -37,6 +41,17 @@ COMPUTED = (
 )
 
 
+class _Spent(float):
+    """A gradient that a step has used. It notices the `+=` of a backward pass."""
+
+    def __iadd__(self, more: float) -> float:
+        return _PiledUp(self + more)
+
+
+class _PiledUp(_Spent):
+    pass
+
+
 class Watch:
     """Searches the model at ever rarer steps, and when more weights than ever lie idle."""
 
@@ -51,6 +66,11 @@ class Watch:
             warn(NO_GRADIENT, UserWarning)
         elif not math.isfinite(sum(gradients)) and not all(map(math.isfinite, gradients)):
             warn(NOT_FINITE)
+        if self._steps == 0:  # one weight and one step are enough to show the loop's habit
+            for weight in [weight for weight in weights if weight._grad is not UNREACHED][-1:]:
+                weight._grad = _Spent(weight._grad)
+        elif self._steps == 1 and _PiledUp in map(type, gradients):
+            warn(NOT_CLEARED, UserWarning)
         if self._suspects:
             self._search(weights, self._suspects)
             self._suspects = None

@@ -133,3 +133,28 @@ def test_a_correct_loop_is_searched_rarely_and_survives_copying():
     for twin in [copy.deepcopy((model, optimizer)), pickle.loads(pickle.dumps((model, optimizer)))]:
         train(*twin)
         assert twin[1].steps == 258
+
+
+def test_a_loop_without_zero_grad_is_told_once():
+    model, optimizer = fresh()
+    with pytest.warns(UserWarning, match="pile up") as caught:
+        for _ in range(5):
+            nn.squared_error(model([0.5, -1.0]), 1.0).backward()
+            optimizer.step()
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize("way", ["model", 0, 0.0, None, "times 0"])
+def test_gradients_may_be_cleared_in_any_way_and_added_up_within_a_step(way):
+    model, optimizer = fresh()
+    for _ in range(3):
+        for target in (0.0, 1.0):
+            nn.squared_error(model([0.5, -1.0]), target).backward()
+        optimizer.step()
+        model([1.0, 1.0]).backward()  # as another optimiser's loss might
+        if way == "model":
+            model.zero_grad()
+        else:
+            for weight in model.parameters():
+                weight.grad = weight.grad * 0 if way == "times 0" else way
+    assert optimizer.steps == 3
