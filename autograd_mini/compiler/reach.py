@@ -164,7 +164,7 @@ class Reach:
         self._waiting += [(base, "", None) for base in kind.__bases__]
         self.places.append(Keys(kind.__name__, vars(kind)))
         for key, item in list(vars(kind).items()):
-            is_method = isinstance(item, types.FunctionType)
+            is_method = isinstance(item, types.FunctionType) and not key.startswith("__annotate")
             if package == "autograd_mini" and is_method:
                 self._name(_names_in(item.__code__)[0])
             if is_method and key.startswith("__") and not key.endswith("init__"):

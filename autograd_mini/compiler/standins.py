@@ -109,6 +109,11 @@ class Number(Value):
             trace.refusal = message
         raise TypeError(message)
 
+    def __pow__(self, exponent: Any) -> Any:
+        if type(exponent) in (int, float) and exponent < 0 and not _asked_by_us() and not self:
+            raise ZeroDivisionError("0 cannot be raised to a negative power")
+        return Value.__pow__(self, exponent)
+
     def __copy__(self, *memo: Any) -> "Number":
         return self
 

@@ -24,7 +24,7 @@ from .flattening import flatten
 from .program import DETACH, EQUAL, UNEQUAL, Program, largest
 from .standins import KINDS, Condition, Number, Whole, is_whole, set_class, stand_in
 
-LIMIT = 15_000_000  # operands in one trace
+LIMIT, OPERATION_LIMIT = 15_000_000, 3_000_000  # operands and operations in one trace
 
 ANOTHER_THREAD = "it hands numbers to another thread. Do the work in one"
 
@@ -37,11 +37,13 @@ class Uncompilable(BaseException):
 
 
 class TooLarge(ValueError):
-    def __init__(self, size: int = 0, finished: bool = False) -> None:
-        size = size or LIMIT
+    def __init__(self, operands: int, operations: int = 0, finished: bool = False) -> None:
+        size, limit, unit = operands, LIMIT, "operands"
+        if operations / OPERATION_LIMIT > operands / LIMIT:
+            size, limit, unit = operations, OPERATION_LIMIT, "operations"
         super().__init__(
-            f"too large to compile: it has {'' if finished else 'at least '}{size:,} operands, "
-            f"{size / LIMIT - 1:.0%} over the limit of {LIMIT:,}. Compile one step of a long loop, "
+            f"too large to compile: it has {'' if finished else 'at least '}{size:,} {unit}, "
+            f"{size / limit - 1:.0%} over the limit of {limit:,}. Compile one step of a long loop, "
             "or one case with ag.jit(ag.vmap(f)), rather than the whole."
         )
 
@@ -62,7 +64,7 @@ class Observer:
     """Watches one run of a function, for its size and for what compiled code could not repeat."""
 
     def __init__(self, notice: Callable[[str], None]) -> None:
-        self.size, self.start, self._notice = 0, next(clock), notice
+        self.size, self._count, self.start, self._notice = 0, 0, next(clock), notice
         self.strays: list[Value] = []  # the Values that other threads have looked at
 
     def run(self, function: Callable[[], Any]) -> Any:
@@ -71,8 +73,8 @@ class Observer:
             result = run_with(
                 hooks.noticing, self._notice, run_with, differentiating, True, function
             )
-        if self.size > LIMIT:
-            raise TooLarge(self.size, finished=True)
+        if self.size > LIMIT or self._count > OPERATION_LIMIT:
+            raise TooLarge(self.size, self._count, finished=True)
         return result
 
     @contextmanager
@@ -86,9 +88,11 @@ class Observer:
     def _hear(self, node: Any) -> None:
         if hooks.noticing.get() is self._notice and type(node) is Value:
             operands = inputs(node)[0]
-            self.size += count if (count := len(operands)) > 2 else 2
-            if self.size > 1.2 * LIMIT:  # a little past it, to be able to say by how much
-                raise TooLarge(self.size)
+            self.size += len(operands)
+            self._count += 1
+            # It runs a little past a limit, to be able to say by how much.
+            if self.size > 1.2 * LIMIT or self._count > 1.2 * OPERATION_LIMIT:
+                raise TooLarge(self.size, self._count)
             self._made(node, operands)
 
     def _made(self, node: Value, operands: Sequence[Any]) -> None:

@@ -75,7 +75,7 @@ def test_row_on_special_values(op, monkeypatch):
 
 @pytest.mark.parametrize("exponent", [-2, -1, -0.5, 0, 0.3, 0.5, 1, 2, 3, 4, 7])
 def test_constant_exponents(exponent):
-    got = ag.jit(ag.vmap(lambda x: x**exponent))(SPECIAL)
+    got = ag.jit(ag.vmap(lambda x: ops.power(x, exponent)))(SPECIAL)
     assert ulps(got, [ops.power(x, exponent) for x in SPECIAL]).max() <= 4
 
 

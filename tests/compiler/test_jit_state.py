@@ -373,8 +373,9 @@ def test_a_traced_number_behaves_as_a_number(function):
         assert compiled(x, k) == function(x, k)
 
 
-def test_errors_are_those_of_the_function():
-    compiled = ag.jit(lambda a, b: ag.tanh(a / b))
+@pytest.mark.parametrize("function", [lambda a, b: ag.tanh(a / b), lambda a, b: ag.tanh(a * b**-2)])
+def test_errors_are_those_of_the_function(function):
+    compiled = ag.jit(function)
     assert compiled(0.0, 1.0) == 0
     with pytest.raises(ZeroDivisionError):
         compiled(1.0, 0.0)
@@ -441,6 +442,12 @@ def test_too_large_is_refused_while_it_runs(count, message, monkeypatch):
     with pytest.raises(ValueError, match=message):
         ag.jit(long)(1.0)
     assert w.data == 1
+
+
+def test_operations_are_counted_too(monkeypatch):
+    monkeypatch.setattr(tracing, "OPERATION_LIMIT", 100)
+    with pytest.raises(ValueError, match="105 operations, 5% over"):
+        ag.jit(lambda x: [ag.sin(x) for _ in range(105)])(1.0)
 
 
 def test_the_hooks_are_gone_afterwards():
