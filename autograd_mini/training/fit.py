@@ -93,8 +93,10 @@ def fit(
             audit.sample(1)
         elif type(trainer) is Trainer:  # a user's code must not notice extra calls
             trainer.loss = audit
-        else:
-            audit.sample(8)
+        # The same traces need no second look, but squared error has a check of the new targets.
+        elif not model._compiled.traces.is_audited or getattr(loss, "func", loss) is squared_error:
+            audit.sample(3)
+            model._compiled.traces.is_audited = True
         return trainer
 
     trainer, losses, first = start(epochs), history.losses, history.epochs

@@ -91,7 +91,7 @@ class Traces:
     ) -> None:
         self.loss, self.weights, self.design, self.memory = loss, list(weights), design, memory
         self.checked: Checked | None = None
-        self.changes = 0
+        self.changes, self.is_audited = 0, False
         self._paths: dict[Shape, Path] = shared_by(design, "fit") if design else {}
         self.evaluating: dict[Shape, Any] = {}
 

@@ -9,6 +9,7 @@ import autograd_mini as ag
 from autograd_mini import nn, optim
 from autograd_mini.compiler import carrier
 from autograd_mini.compiler.schedule import schedule
+from autograd_mini.engine import graph
 
 pytestmark = pytest.mark.filterwarnings("error")  # such as one that says it ran uncompiled
 
@@ -33,6 +34,16 @@ def test_fit_in_any_lanes(batch, lengths):
         return [*losses, *model.state_dict().values()]
 
     assert run(True) == pytest.approx(run(False), rel=1e-8, abs=1e-11)
+
+
+def test_a_second_fit_runs_no_python_of_the_models(monkeypatch):
+    model, cases = small(), sequences([2, 3, 2])
+    rows, targets = [tokens[:-1] for tokens in cases], [tokens[1:] for tokens in cases]
+    first = nn.fit(model, rows, targets, epochs=5, loss=surprise, jit=True).losses
+    monkeypatch.setattr(graph, "listeners", [lambda node: made.append(node.op)])
+    made = []
+    later = nn.fit(model, rows, targets, epochs=5, loss=surprise, jit=True).losses
+    assert later[-1] < first[-1] and ag.exp not in made and ag.sqrt in made  # which is Adam's
 
 
 def test_a_token_out_of_range_is_an_error_that_undoes_the_epoch():
