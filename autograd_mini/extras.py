@@ -14,7 +14,7 @@ def needed(job: str, packages: str, extra: str, otherwise: str = "") -> Iterator
         yield
     except ImportError as error:
         if IN_BROWSER:
-            advice = f", which this browser's Python does not have. {otherwise}".rstrip()
+            advice = f", and so cannot be done in this browser. {otherwise}".rstrip()
         else:
             advice = (
                 f": pip install {packages}\n"

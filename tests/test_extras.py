@@ -9,7 +9,7 @@ from autograd_mini import extras
     ("in_browser", "ending"),
     [
         (False, ': pip install a b\n(or pip install ".[fast]" in a checkout of autograd_mini)'),
-        (True, ", which this browser's Python does not have. Walk."),
+        (True, ", and so cannot be done in this browser. Walk."),
     ],
 )
 def test_advice(monkeypatch, in_browser, ending):

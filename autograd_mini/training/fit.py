@@ -206,7 +206,9 @@ def _bar(history: History, last: int, progress: bool | None) -> Iterator[Callabl
         return
     from tqdm import tqdm
 
-    with tqdm(initial=history.epochs, total=last, unit="epoch", delay=BAR_DELAY_SECONDS) as bar:
+    # No monitor, since that is a thread, and tqdm warns in a browser that it cannot start one.
+    Bar = type("Bar", (tqdm,), {"monitor_interval": 0})
+    with Bar(initial=history.epochs, total=last, unit="epoch", delay=BAR_DELAY_SECONDS) as bar:
 
         def show() -> None:
             bar.set_postfix_str(f"loss {history.losses[-1]:.4g}", refresh=False)
