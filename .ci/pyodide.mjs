@@ -1,17 +1,15 @@
-// Runs pytest inside Pyodide. pyodide.sh installs what this needs, and calls it.
+// Stands in for `python -m pytest ...`, inside Pyodide. platform.sh installs what this needs.
 import { loadPyodide } from "pyodide";
 
-const [root, site, ...pytestArguments] = process.argv.slice(2);
 const pyodide = await loadPyodide();
-pyodide.mountNodeFS("/project", root);
-pyodide.mountNodeFS("/site", site);
-pyodide.globals.set("arguments", pyodide.toPy(pytestArguments));
+pyodide.mountNodeFS("/project", process.cwd());
+pyodide.mountNodeFS("/packages", process.argv[1].replace(/pyodide.mjs$/, "packages"));
+pyodide.globals.set("arguments", pyodide.toPy(process.argv.slice(4)));
 process.exitCode = pyodide.runPython(`
 import os, sys
 sys.dont_write_bytecode = True
-sys.path[:0] = ["/project", "/site"]
+sys.path[:0] = ["/project", "/packages"]
 os.chdir("/project")
 import pytest
-print("Python", sys.version.split()[0], "on", sys.platform)
-int(pytest.main(["-q", "--capture=sys", "-p", "no:cacheprovider", "-p", "no:faulthandler", *arguments]))
+int(pytest.main(["--capture=sys", "-p", "no:faulthandler", *arguments]))
 `);
