@@ -43,6 +43,8 @@ def holds_values(item: Any) -> bool:
         # Text ends the search, or every long column of it would be slow in pandas.
         found = (x for x in item.flat if isinstance(x, (Value, str)))
         return item.dtype == object and isinstance(next(found, None), Value)
+    if type(item).__name__ == "DataFrameGroupBy":
+        return holds_values(item.obj)
     if is_table(item):
         if item.ndim == 1:
             return item.dtype == object and holds_values(item.to_numpy())

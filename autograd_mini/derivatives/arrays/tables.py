@@ -13,7 +13,7 @@ import numpy as np
 
 from ...engine.value import Value
 from ..protocols import is_table as is_table
-from .methods import WAITING
+from .methods import WAITING, holds_values
 
 _LIKE: Any = Value(0.0)  # np.asarray(x, like=a Value) gives an array of ours
 _REDUCTIONS = {"sum", "prod", "mean", "median", "var", "std", "min", "max"}
@@ -42,9 +42,10 @@ def _ufunc(table: Any, ufunc: Any, method: str, *inputs: Any, **options: Any) ->
 
 
 def _reduce(table: Any, _: Any, name: str, *, axis: Any = 0, **options: Any) -> Any:
-    if name not in _REDUCTIONS or options.get("min_count") or options.get("numeric_only"):
-        return NotImplemented
-    if any(isinstance(x, str) for x in np.asarray(table).flat):
+    if options.get("numeric_only") and table.ndim == 2:
+        table = table._get_numeric_data()
+    is_text = any(isinstance(x, str) for x in np.asarray(table).flat)
+    if name not in _REDUCTIONS or options.get("min_count") or is_text:
         return NotImplemented
     function = getattr(np, "nan" * options.get("skipna", True) + name)
     axis = {"index": 0, "rows": 0, "columns": 1}.get(axis, axis)
@@ -84,19 +85,52 @@ def _by_group(operation: Any, *, values: Any, **options: Any) -> Any:
     return operation.cython_operation.__wrapped__(operation, values=cleared, **options)
 
 
+def _numbers(table: Any) -> Any:
+    """The same table with floats. Compiled code that uses them holds for these floats only."""
+
+    def number(x: Any) -> Any:
+        return (x._data if x == x._data else math.nan) if isinstance(x, Value) else x
+
+    return table.map(number)
+
+
+def _on_numbers(name: str) -> Any:
+    """For a method whose result has no slope, and which would tell equal Values apart."""
+    return lambda table, *args, **options: getattr(_numbers(table), name)(*args, **options)
+
+
+def _by_type(name: str) -> Any:
+    """For a method that picks columns by type, where a column of Values is one of floats."""
+
+    def method(frame: Any, *args: Any, **options: Any) -> Any:
+        numbered = frame.set_axis(range(frame.shape[1]), axis=1)
+        for place in [place for place, column in numbered.items() if holds_values(column)]:
+            numbered[place] = 0.0
+        return frame.iloc[:, getattr(numbered, name)(*args, **options).columns]
+
+    return method
+
+
+def _grouped_numbers(groups: Any, *, numeric_only: bool = False, **_: Any) -> Any:
+    return groups._obj_with_exclusions._get_numeric_data()._mgr if numeric_only else NotImplemented
+
+
 def _labelled(array: Any, model: Any) -> Any:
     labels = {"name": model.name} if model.ndim == 1 else {"columns": model.columns}
     return type(model)(np.asarray(array), index=model.index, **labels)
 
 
+_OF_BOTH = {"_reduce": _reduce, "__array_ufunc__": _ufunc, "astype": _astype}
+_OF_BOTH |= {name: _on_numbers(name) for name in ["rank", "nunique", "duplicated"]}
 WAITING["pandas"] = [
-    (owner, *pair)
-    for owner in ["Series", "DataFrame"]
-    for pair in [("_reduce", _reduce), ("__array_ufunc__", _ufunc), ("astype", _astype)]
-] + [
+    *[(owner, *pair) for owner in ["Series", "DataFrame"] for pair in _OF_BOTH.items()],
+    *[("DataFrame", name, _by_type(name)) for name in ["select_dtypes", "_get_numeric_data"]],
+    ("Series", "_duplicated", _on_numbers("_duplicated")),
     ("Series", "corr", _covariance(np.corrcoef)),
     ("Series", "cov", _covariance(np.cov)),
+    ("_libs.lib", "maybe_convert_numeric", lambda values, *_, **__: (values, None)),  # to_numeric
     ("core.dtypes.missing", "_isna", _is_missing),
     ("core.dtypes.missing", "_isna_array", _is_missing),
     ("core.groupby.ops.WrappedCythonOp", "cython_operation", _by_group),
+    ("core.groupby.DataFrameGroupBy", "_get_data_to_aggregate", _grouped_numbers),
 ]

@@ -162,9 +162,14 @@ GAPS = pd.DataFrame({"x": [1.0, np.nan, 3.0, -2.0, np.nan], "y": [2, 1, 0, 5, 3]
         "s.groupby(g).max().sum()", "s.groupby(g).count().prod() * w", "s[s.notna()].iloc[1]",
         "pd.DataFrame({'s': s, 'g': g}).dropna().s.iloc[1]", "w * pd.isna(s[1])",
         "(s + y).corr(y)", "s.cov(y, ddof=0)",
+        "s.rank().sum() * w", "(0 * s).nunique() * w", "(0 * y + w).drop_duplicates().sum()",
+        "pd.to_numeric(s, errors='coerce').sum()",
+        "pd.concat([g, s, y], axis=1).select_dtypes('number').sum().prod()",
+        "pd.concat([g, s, y], axis=1).mean(numeric_only=True).prod()",
+        "pd.concat([g, s, y], axis=1).groupby('g').mean(numeric_only=True).sum().prod()",
     ],
 )  # fmt: skip
-def test_pandas_knows_a_value_of_nan_for_missing(source):
+def test_pandas_takes_values_for_floats_and_their_nan_for_missing(source):
     of_series = eval(f"lambda s, w, g, y: {source}", {"pd": pd})
 
     def f(w):
