@@ -6,6 +6,8 @@ from typing import Any
 
 OTHER = object()  # what `encode` gives for anything else
 MOST_NESTING = 20
+_MAKERS: dict[str, Any] = {kind.__name__: kind for kind in (float, tuple, dict, set, frozenset)}
+_MAKERS["range"] = lambda bounds: range(*bounds)
 
 
 def is_constant(item: Any) -> bool:
@@ -23,13 +25,19 @@ def encode(item: Any, depth: int = 0) -> Any:
         return float(item) if math.isfinite(item) else {"float": repr(item)}
     if kind in (int, bool, str, type(None)):
         return item
-    if kind not in (list, tuple, dict) or depth > MOST_NESTING:  # which also ends a cycle
+    if kind is range:
+        return {"range": [item.start, item.stop, item.step]}
+    if (
+        kind not in (list, tuple, dict, set, frozenset) or depth > MOST_NESTING
+    ):  # which also ends a cycle
         return OTHER
     entries = []
     for entry in map(list, item.items()) if kind is dict else item:
         entries.append(encode(entry, depth + 1))
         if entries[-1] is OTHER:
             return OTHER
+    if kind in (set, frozenset):
+        entries.sort(key=repr)
     return entries if kind is list else {kind.__name__: entries}
 
 
@@ -46,8 +54,8 @@ def _decode(saved: Any) -> Any:
     if not isinstance(saved, dict):
         return saved
     [(kind, entries)] = saved.items()
-    if kind in (makers := {"float": float, "tuple": tuple, "dict": dict}):
-        return makers[kind](_decode(entries))
+    if kind in _MAKERS:
+        return _MAKERS[kind](_decode(entries))
     if not (array := re.fullmatch(r"array of (bool|(u?int|float)\d+)", kind)):
         raise ValueError(kind)
     import numpy as np

@@ -4,7 +4,10 @@ import contextlib
 import functools
 import hashlib
 import random
+import sys
 from collections.abc import Callable
+from enum import Enum
+from numbers import Number
 from typing import Any
 
 from ..engine.arguments import is_sequence
@@ -17,6 +20,7 @@ from ..nn.layers import MLP, Layer, Neuron
 from ..nn.module import Module, contents_of, has_attributes, name_in
 from . import constants
 
+_OURS = Neuron, Layer, MLP, Embedding  # whose forward reads no helper of a user's
 _WEIGHT_HOLDERS = {"w": Neuron, "b": Neuron, "table": Embedding}
 
 
@@ -54,16 +58,19 @@ class Description:
                 self._enter(item, path, above)
         elif (encoded := constants.encode(item)) is not constants.OTHER:
             self.fixed[path], self.places[path] = encoded, (holder, key)
-        elif contents_of(item) is not None:
+        elif contents_of(item) is not None or (_is_helper(item) and type(holder) not in _OURS):
             if id(item) not in above:
                 self._enter(item, path, (*above, id(item)))
-        elif callable(item) or hasattr(item, "iloc"):
+        elif callable(item) or hasattr(item, "iloc") or isinstance(item, (Enum, Number)):
             self._code[path] = item
 
     def _enter(self, holder: Any, path: str, above: tuple[int, ...]) -> None:
-        if has_attributes(holder):
-            self.holders[path], path = holder, path + "."
-        for key, item in contents_of(holder):
+        contents = contents_of(holder)
+        if contents is None or has_attributes(holder):
+            self.holders[path], path, contents = holder, path + ".", vars(holder).items()
+        if callable(holder):
+            self._code.setdefault(path.removesuffix("."), holder)
+        for key, item in contents:
             if isinstance(holder, _WEIGHT_HOLDERS.get(key, ())):
                 self._visit_weights(item, name_in(path, key), holder, key)
             elif not (isinstance(holder, Module) and _is_incidental(key, item)):
@@ -101,6 +108,20 @@ def _agree(saved: Any, ours: Any) -> bool:
     return bool(saved == ours)
 
 
+def _is_helper(item: Any) -> bool:
+    """An object of the user's own class, or a scikit-learn one such as a fitted scaler."""
+    if type(item).__module__.startswith("sklearn."):
+        return hasattr(item, "get_params")
+    kinds = type(item).__mro__[:-1]
+    return hasattr(item, "__dict__") and not any(_is_library(kind.__module__) for kind in kinds)
+
+
+def _is_library(module: str) -> bool:
+    file = getattr(sys.modules.get(module), "__file__", None) or ""
+    package = module.partition(".")[0]
+    return package in (*sys.stdlib_module_names, "autograd_mini") or "-packages" in file
+
+
 def _is_incidental(attribute: str, item: Any) -> bool:
     """What Module itself keeps, an activation (which is in its unit's part), and a mode switch."""
     if type(item) is bool:
@@ -113,6 +134,8 @@ def _is_incidental(attribute: str, item: Any) -> bool:
 def _part(item: Any, activation: Callable[[Any], Any]) -> dict[str, Any]:
     if hasattr(item, "iloc"):  # a pandas object, such as the means that a model subtracts
         return {"type": type(item).__name__, "digest": _digest(item.to_csv(float_format="%.9g"))}
+    if isinstance(item, (Enum, Number)):
+        return {"type": repr(item)}
     if not isinstance(item, Module):
         return {"type": f"function {_name(item)}"}
     kind = type(item)

@@ -10,7 +10,7 @@ from ..nn.activations import ACTIVATIONS
 from ..nn.embedding import Embedding
 from ..nn.initialisers import constant
 from ..nn.layers import MLP, Layer, Neuron
-from ..nn.module import Module, has_attributes
+from ..nn.module import Module
 from . import constants
 from .description import Description, difference
 
@@ -99,8 +99,9 @@ def _set_weights(parameters: dict[str, Value], numbers: dict[str, float]) -> Non
 
 
 def _set_fixed(ours: Description, fixed: dict[str, Any], undo: ExitStack) -> None:
+    with_attributes = set(map(id, ours.holders.values()))
     for path, (holder, _) in ours.places.items():
-        if path not in fixed and not has_attributes(holder):
+        if path not in fixed and id(holder) not in with_attributes:
             raise ValueError(f"the weights do not fit: {path} is missing")
     for path, encoded in fixed.items():
         item = constants.decode(encoded, path)
@@ -108,7 +109,7 @@ def _set_fixed(ours: Description, fixed: dict[str, Any], undo: ExitStack) -> Non
             item = arguments.number(item, path)
         if path in ours.places:
             holder, key = ours.places[path]
-            holder = vars(holder) if has_attributes(holder) else holder
+            holder = vars(holder) if id(holder) in with_attributes else holder
             if isinstance(holder, (list, dict)):
                 undo.callback(setitem, holder, key, holder[key])
                 holder[key] = item

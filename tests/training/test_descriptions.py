@@ -1,15 +1,19 @@
 """A checkpoint gives back the model that was saved, or is refused and changes nothing."""
 
 import copy
+import enum
 import functools
 import json
+import logging
 import math
 import random
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.preprocessing import StandardScaler
 
 import autograd_mini as ag
 from autograd_mini import Value, micrograd, nn, optim
@@ -204,3 +208,41 @@ def test_damage_anywhere_gives_a_value_error_or_a_working_model(path):
                 refused += 1
         holder[key] = original
     assert refused > 400
+
+
+class Gain:
+    def __init__(self, size):
+        self.size, self.itself, self.log = size, self, logging.getLogger(__name__)
+
+
+class Helped(nn.Module):
+    def __init__(self, helper, use):
+        self.unit, self.helper, self.use = nn.Neuron(2), helper, use
+
+    def forward(self, row):
+        return self.unit(row) * self.use(self.helper)
+
+
+@pytest.mark.parametrize(
+    ("saved", "built", "use"),
+    [
+        (Gain(5), Gain(1), lambda gain: gain.size),
+        (StandardScaler().fit(ROWS), StandardScaler(), lambda s: s.transform(ROWS)[0, 0]),
+        ({3, 4}, {1}, sum),
+        (range(1, 9, 2), range(2), sum),
+    ],
+)
+def test_the_data_in_a_helper_is_loaded(path, saved, built, use):
+    nn.save(path, model := Helped(saved, use))
+    nn.load(path, twin := Helped(built, use))
+    assert twin.predict(ROWS) == model.predict(ROWS)
+    assert "log" not in path.read_text()  # a library's objects may be shared, so they stay out
+
+
+@pytest.mark.parametrize("pair", [enum.Enum("Pool", "MAX MEAN"), (Fraction(1, 3), Fraction(1, 2))])
+def test_a_setting_that_cannot_be_loaded_must_match(path, pair):
+    saved, other = pair
+    nn.save(path, Helped(saved, hash))
+    nn.load(path, Helped(saved, hash))
+    with pytest.raises(ValueError, match="something else: the type of helper"):
+        nn.load(path, Helped(other, hash))
