@@ -76,7 +76,10 @@ class Module:
 
     def parameters(self) -> list[Value]:
         """Every weight, once, in the order of the attributes that hold them."""
-        return Parameters([item for _, _, item in _find(self, set(), deep=True)], self)
+        found: list[Value] = []
+        for _, _, item in _find(self, set(), deep=True, whole_rows=True):
+            found += item if type(item) is list else [item]
+        return Parameters([item for item in dict.fromkeys(found) if item.op is None], self)
 
     def named_parameters(self) -> list[tuple[str, Value]]:
         """Each weight with the Python that reaches it, such as "layers[0].neurons[1].w[2]"."""
@@ -166,8 +169,13 @@ def label_parameter(parameter: Value, text: str, unit: str = "", layer: str = ""
         parameter.label = _Chosen(parameter.label, "parameter", unit, layer)
 
 
-def _find(root: Module, seen: set[int], deep: bool) -> list[tuple[str, Any, Any]]:
-    """(path to its holder, key, item) for each new leaf; unless `deep`, any Value or Module."""
+def _find(
+    root: Module, seen: set[int], deep: bool, whole_rows: bool = False
+) -> list[tuple[str, Any, Any]]:
+    """(path to its holder, key, item) for each new leaf; unless `deep`, any Value or Module.
+
+    With `whole_rows`, a list of Values is one item, which is much quicker.
+    """
     found: list[tuple[str, Any, Any]] = []
     seen.add(id(root))
     stack = [(".", iter(vars(root).items()))]
@@ -178,6 +186,8 @@ def _find(root: Module, seen: set[int], deep: bool) -> list[tuple[str, Any, Any]
                 if (item.op is None or not deep) and id(item) not in seen:
                     seen.add(id(item))
                     found.append((path, key, item))
+            elif whole_rows and type(item) is list and set(map(type, item)) == {Value}:
+                found.append((path, key, item))
             elif (inside := contents_of(item)) is not None and id(item) not in seen:
                 seen.add(id(item))
                 if deep or not isinstance(item, Module):
