@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
+from ..engine.floats import warn
 from ..engine.ops import sigmoid
 from ..engine.value import Value
 from ..nn.layers import MLP, Layer, Neuron
@@ -14,6 +15,7 @@ from .data import Table, largest, row_sums
 from .optim import Adam
 
 HALF_RATE_STEPS = 500
+LOPSIDED = 100  # times the size of the middling column
 FRESH_START_STEPS = 50  # a shorter call is taken for one piece of a longer run
 
 
@@ -51,6 +53,8 @@ def optimizer(
     is_long = epochs * math.ceil(len(rows) / batch) >= FRESH_START_STEPS
     if adam is None or set(adam.parameters) != set(parameters) or (is_long and adam.cases != cases):
         adam = SlowingAdam(list(parameters))
+        if isinstance(model, (Neuron, Layer, MLP)):  # a user's own may scale its inputs
+            _warn_if_lopsided(rows)
     adam.cases = cases
     # Adam moves every weight by about lr, so this gives the whole step a length of about 1.
     adam.lr, adam.weight_decay = len(parameters) ** -0.5, 0.0
@@ -70,6 +74,21 @@ def optimizer(
         stretch = max(1.0, size / max(1.0, _size(rows))) ** (2 / (depth + 2))
         adam.lr, adam.weight_decay = adam.lr * stretch, adam.weight_decay / stretch
     return adam
+
+
+def _warn_if_lopsided(rows: Table) -> None:
+    """No one rate suits both an income and an age. On the raw wine data, sigmoids learn nothing."""
+    if type(rows) is list:
+        sizes = [max(map(abs, column)) for column in zip(*rows, strict=False)]
+    else:
+        sizes = abs(rows).max(axis=0).tolist()
+    if max(sizes) > LOPSIDED * max(1.0, sorted(sizes)[(len(sizes) - 1) // 2]):
+        warn(
+            f"column {sizes.index(max(sizes))} of the rows reaches {max(sizes):g}, and would swamp "
+            "the smaller ones. Standardise the columns, as in (X - X.mean()) / X.std() for a "
+            "frame, or use autograd_mini.estimators, which do.",
+            UserWarning,
+        )
 
 
 def _size(table: Table) -> float:

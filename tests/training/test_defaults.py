@@ -124,3 +124,18 @@ def test_a_callback_may_ask_to_be_called_less_often():
     callback.every, calls = 4, []
     assert descend(0.001, 10, callback=callback, jit=True) == descend(0.001, 10, jit=True)
     assert len(calls) < 10 == calls[-1] and max(np.diff([0, *calls])) <= 4
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("held", [np.asarray, np.ndarray.tolist])
+def test_a_column_that_would_swamp_the_rest_is_pointed_out(held):
+    def fit(rows, optimizer=lambda _: None):
+        unit = nn.Neuron(rows.shape[1], seed=0)
+        nn.fit(unit, held(rows), [1] * len(rows), epochs=1, optimizer=optimizer(unit.parameters()))
+
+    wine = datasets.load_wine().data[:20]
+    with pytest.warns(UserWarning, match="column 12 of the rows reaches 1680"):
+        fit(wine)
+    fit(wine, optim.Adam)
+    for rows in (scale(wine), wine[:, 12:], datasets.load_digits().data[:20]):
+        fit(rows)
