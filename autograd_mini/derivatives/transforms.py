@@ -99,7 +99,8 @@ class _Run:
         self.returned = run_with(differentiating, True, with_numpy, f, *args, **kwargs)
         leaves, self.output_structure = _scalars(self.returned, "the function's result")
         self.outputs = [Value(y) if type(y) is float else y for y in leaves]
-        self.order = graph.topological_order(self.outputs, since=start)
+        # Under a trace, the sweeps make their own way through the graph.
+        self.order = [] if tracing.get() else graph.topological_order(self.outputs, since=start)
         # While the compiler traces, even a leaf made here may stand for a number that varies.
         self.symbolic = tracing.get() is not None or _any_older(self.order, start)
 

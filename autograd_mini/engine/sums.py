@@ -1,7 +1,7 @@
 """Find the sums and dot products in a graph that was written with + and *."""
 
 from collections.abc import Container, Iterable, Mapping, Sequence
-from itertools import compress, filterfalse
+from itertools import compress
 from operator import attrgetter, mul
 from typing import Any
 
@@ -41,18 +41,19 @@ def fused(
     [dot]
     """
     whole = _used_twice(roots, since, known).union(roots, kept, known)
-    found: dict[Any, Any] = {None: None}
-    waiting = list(roots)
+    found: dict[Any, Recipe] = {}
+    waiting = list(seen := {None, *roots})
     while waiting:
-        if (node := waiting.pop()) not in found:
+        if (node := waiting.pop()) is not None:
             op, recipe = node.op, known.get(node)
             if node._born < since:
                 recipe = node, None, (), ()
             elif not recipe and (op is ops.add or op is ops.sum):
                 recipe = _as_sum(node, whole)
             found[node] = recipe = recipe or (node, op, *inputs(node))
-            waiting += filterfalse(found.__contains__, recipe[2])
-    del found[None]
+            if not seen.issuperset(recipe[2]):
+                waiting += (new := set(recipe[2]) - seen)
+                seen |= new
     return list(map(found.__getitem__, sorted(found, key=_born)))
 
 
@@ -62,15 +63,22 @@ def _used_twice(roots: Sequence[Value], since: int, known: Mapping[Value, Recipe
     twice: set[Any] = {None}
     waiting: list[Any] = list(roots)
     while waiting:
-        if (node := waiting.pop()) in seen or node._born < since:
+        node = waiting.pop()
+        while node not in seen and node._born >= since:
+            seen.add(node)
+            operands = known[node][2] if (is_known := node in known) else inputs(node)[0]
+            if len(operands) == 2 and not is_known:  # go on to one, and come back for the other
+                other, node = operands
+                waiting.append(other)
+                continue
+            if node.op is ops.sum and not is_known:
+                waiting += operands
+            elif not twice.issuperset(operands):  # none of these is a term of its own
+                waiting += (new := set(operands) - twice)
+                twice |= new
+            break
+        else:
             twice.add(node)
-            continue
-        seen.add(node)
-        operands: Any = known[node][2] if node in known else inputs(node)[0]
-        if node in known or (len(operands) > 2 and node.op is not ops.sum):
-            twice.update(operands := set(operands))  # none of these is a term of its own
-            operands -= seen
-        waiting += operands
     return twice
 
 
