@@ -173,6 +173,7 @@ def _read(
     model: Module, loss: Loss, rows: Any, targets: Any, validation: Any
 ) -> tuple[tuple[Names, Names], Any, Any]:
     """The columns' names, the training tables and the validation tables (or None), all checked."""
+    rows, targets = (list(x) if isinstance(x, Iterator) else x for x in (rows, targets))
     goals = model.target_names or data.names_of(targets)
     # A lone target cannot be out of order, whatever it is called.
     names = model.column_names or data.names_of(rows), goals if len(goals or ()) > 1 else None

@@ -133,3 +133,9 @@ def test_rows_of_mixed_lengths_suit_a_model_that_takes_them():
     model, rows = Total(1, "linear", seed=0), [[1], [1, 1], [0, 1, 2]]
     nn.fit(model, rows, [2, 4, 6], epochs=500)
     assert model.predict(pd.Series(rows)) == pytest.approx([2, 4, 6], abs=1e-3)
+
+
+def test_a_generator_of_named_rows_leaves_their_names():
+    frame = pd.DataFrame({"age": [0, 1], "dose": [1, 3]})
+    nn.fit(unit := nn.Neuron(2), (row for _, row in frame.iterrows()), [0, 1], epochs=1)
+    assert unit.predict(frame[["dose", "age"]]) == unit.predict(frame.to_numpy())
