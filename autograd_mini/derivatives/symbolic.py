@@ -9,6 +9,7 @@ from operator import attrgetter, is_, or_
 from typing import Any
 
 from ..engine import careful, ops
+from ..engine.floats import quietly
 from ..engine.functions import dot
 from ..engine.graph import Node, clock, inputs, pass_back, topological_order
 from ..engine.lookup import pick
@@ -42,7 +43,10 @@ def gradients(y: Value, xs: Iterable[Value]) -> list[Value]:
             raise TypeError(f"gradients needs {name} to be a Value, got {type(item).__name__}")
     # Nothing older than the oldest x can depend on it, so the walk stops there.
     since = min([x._born for x in xs], default=y._born)
-    return reverse(() if tracing.get() else topological_order([y], since), y, xs)
+    slopes: list[Value] = []
+    with quietly(unless=slopes):
+        slopes += reverse(() if tracing.get() else topological_order([y], since), y, xs)
+    return slopes
 
 
 def reverse(order: Sequence[Value], y: Value, xs: Sequence[Value]) -> list[Value]:

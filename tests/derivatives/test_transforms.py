@@ -257,7 +257,7 @@ def test_an_infinite_slope_warns_only_if_it_reaches_the_result(steep, flat):
     x = Value(-1.0)
     with quietly():
         f(x).backward()
-        assert x.grad == ag.gradients(f(x), [x])[0].data == 0
+    assert x.grad == ag.gradients(f(x), [x])[0].data == 0
     for slope in [ag.grad(steep), lambda x: ag.jvp(steep, (x,), (1.0,))[1]]:
         with pytest.warns(RuntimeWarning, match="gave inf") as caught:
             assert slope(0.0) == float("inf")
