@@ -47,11 +47,9 @@ _ATTRIBUTES = {
     **{f"arc{name}": getattr(Value, f"a{name}") for name in _TRIGONOMETRY.split()},
     **{name: _ufunc(name) for name in _UFUNCS.split()},
     # An item of a float array, or its sum, can be used as an array with no axes. So can ours.
-    **{
-        "shape": (),
-        "ndim": 0,
-        "size": 1,
-    },
+    "shape": (),
+    "ndim": 0,
+    "size": 1,
     **dict.fromkeys(["T", "real"], property(lambda self: self)),
     **{name: _array_method(name) for name in _METHODS.split()},
 }

@@ -13,7 +13,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from ...engine.floats import without_numpy_s_warnings
 from ...engine.value import Value
 from . import tables
-from .methods import wrap_methods
+from .methods import pin, wrap_methods
 
 Function = Callable[..., Any]
 
@@ -225,13 +225,8 @@ def plain(operand: Any) -> Any:
 
 def pinned(operand: Any) -> Any:
     """The bare numbers. Compiled code that uses them holds for these numbers only."""
-
-    def pin(x: Any) -> Any:
-        return x._data if x == x._data or x != x else math.nan  # the compiler sees the tests
-
     array = plain(operand)
-    numbers = [pin(x) if isinstance(x, Value) else x for x in array.flat]
-    return np.array(numbers, float).reshape(array.shape)
+    return np.array(list(map(pin, array.flat)), float).reshape(array.shape)
 
 
 def objects(items: list[Any], shape: tuple[int, ...]) -> Any:

@@ -15,7 +15,7 @@ from ...engine.careful import select
 from ...engine.functions import dot, dots
 from ...engine.modes import tracing
 from ...engine.value import number_in
-from .array import FUNCTIONS, Function, each, filled, pinned, plain, replaces, wrap
+from .array import FUNCTIONS, each, filled, pinned, plain, replaces, wrap
 from .ufuncs import length
 
 Matrix = list[list[Any]]
@@ -102,12 +102,12 @@ def _det(a: Any) -> Any:
     if np.shape(a) == (2, 2):  # as it is taught, with no division to round its slopes
         (p, q), (r, s) = plain(a).tolist()
         return p * s - q * r
-    return _of_factors(math.prod, a)
+    return filled(list(map(math.prod, _factors_of_each(a))), np.shape(a)[:-2])
 
 
 @replaces(np.linalg.slogdet)
 def _slogdet(a: Any) -> Any:
-    factors = _of_factors(lambda found: found, a, list)
+    factors = _factors_of_each(a)
     signs = [math.prod(map(careful.sign, found)) for found in factors]
     logs = [ops.sum(*[ops.log(abs(x)) for x in found]) for found in factors]
     return _SlogdetResult(filled(signs, np.shape(a)[:-2]), filled(logs, np.shape(a)[:-2]))
@@ -143,6 +143,17 @@ def _solve_triangular(
     return _solve(a if trans in (0, "N") else a.T, b)
 
 
+@replaces("scipy.linalg.solve")
+def _solve_assuming(
+    a: Any, b: Any, lower: bool = False, *, assume_a: Any = None, check_finite: bool = True
+) -> Any:
+    if assume_a in ("sym", "symmetric", "pos", "positive definite"):  # SciPy reads one triangle
+        a = np.where(np.tri(len(a), dtype=bool) == lower, a, a.T)
+    elif assume_a not in (None, "gen", "general"):
+        raise TypeError(f"Values cannot be solved with assume_a={assume_a!r}: leave it out")
+    return _solve(a, b)
+
+
 @replaces("scipy.linalg.cho_solve")
 def _cho_solve(factor: Any, b: Any, **_: Any) -> Any:
     lower = factor[0] if factor[1] else factor[0].T
@@ -152,7 +163,6 @@ def _cho_solve(factor: Any, b: Any, **_: Any) -> Any:
 FUNCTIONS |= {
     "scipy.linalg.det": _det,
     "scipy.linalg.inv": _inv,
-    "scipy.linalg.solve": _solve,
     "scipy.linalg.cholesky": lambda a, lower=False, **_: _cholesky(a, upper=not lower),
     "scipy.linalg.cho_factor": lambda a, lower=False, **_: (_cholesky(a, upper=not lower), lower),
 }
@@ -287,10 +297,9 @@ def _without_division(rows: Matrix) -> Any:
     return product[0, 0] * (-1.0) ** (len(rows) - 1)
 
 
-def _of_factors(function: Function, a: Any, gather: Any = None) -> Any:
+def _factors_of_each(a: Any) -> Matrix:
     np.linalg.det(np.zeros(np.shape(a)))  # NumPy's errors
-    found = [function(_factors(matrix)) for matrix in _matrices(plain(a))]
-    return found if gather else filled(found, np.shape(a)[:-2])
+    return list(map(_factors, _matrices(plain(a))))
 
 
 def _numbers(a: Any) -> Any:

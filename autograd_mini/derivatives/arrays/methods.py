@@ -4,6 +4,7 @@ Each is wrapped, once its library is loaded. The wrapper steps in only if it is 
 """
 
 import functools
+import math
 import operator
 import sys
 from contextlib import suppress
@@ -50,3 +51,10 @@ def holds_values(item: Any) -> bool:
             return item.dtype == object and holds_values(item.to_numpy())
         return any(holds_values(item.iloc[:, k]) for k in np.flatnonzero(item.dtypes == "O"))
     return isinstance(item, Value) or hasattr(type(item), "stands_for_array")
+
+
+def pin(x: Any) -> Any:
+    """A Value's number. The compiler sees the tests, so its code holds for this number only."""
+    if not isinstance(x, Value):
+        return x
+    return x._data if x == x._data or x != x else math.nan

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...engine.value import Value
 from ..protocols import is_table as is_table
-from .methods import WAITING, holds_values
+from .methods import WAITING, holds_values, pin
 
 _LIKE: Any = Value(0.0)  # np.asarray(x, like=a Value) gives an array of ours
 _REDUCTIONS = {"sum", "prod", "mean", "median", "var", "std", "min", "max"}
@@ -85,18 +85,9 @@ def _by_group(operation: Any, *, values: Any, **options: Any) -> Any:
     return operation.cython_operation.__wrapped__(operation, values=cleared, **options)
 
 
-def _numbers(table: Any) -> Any:
-    """The same table with floats. Compiled code that uses them holds for these floats only."""
-
-    def number(x: Any) -> Any:
-        return (x._data if x == x._data else math.nan) if isinstance(x, Value) else x
-
-    return table.map(number)
-
-
 def _on_numbers(name: str) -> Any:
     """For a method whose result has no slope, and which would tell equal Values apart."""
-    return lambda table, *args, **options: getattr(_numbers(table), name)(*args, **options)
+    return lambda table, *args, **options: getattr(table.map(pin), name)(*args, **options)
 
 
 def _by_type(name: str) -> Any:

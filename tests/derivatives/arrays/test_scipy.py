@@ -26,6 +26,7 @@ stats.poisson.logpmf(k, np.exp(v)), stats.binom.pmf(k, 4, special.expit(v))
 stats.multivariate_normal.logpdf([y[:2], y[1:]], v[:2], M @ M.T)
 stats.multivariate_normal.pdf(y, a, b * b), stats.multivariate_normal.logpdf(y, v[:3], d)
 linalg.cho_solve(linalg.cho_factor(M @ M.T), v[:2]), linalg.solve(M, v[:2]), linalg.det(M)
+linalg.solve(M, v[:2], assume_a="sym"), linalg.solve(M, v[:2], lower=True, assume_a="sym")
 linalg.solve_triangular(linalg.cholesky(M @ M.T, lower=True), v[:2], "T", lower=True)
 """
 
