@@ -116,10 +116,12 @@ def warn(message: str, category: type[Warning] = RuntimeWarning, topic: str = ""
     # By default Python shows a text once for each line. Some hold numbers, so we go by the topic.
     shown, line = frame.f_globals.setdefault("__warningregistry__", {}), frame.f_lineno
     filters, as_they_were = shown.get((topic, line), (None, None))
-    if filters is not warnings.filters or filters != as_they_were:
+    # Free-threaded Python keeps the filters of `catch_warnings` apart from the module's.
+    current = getattr(warnings, "_get_filters", lambda: warnings.filters)()
+    if filters is not current or filters != as_they_were:
         warnings.warn(message, category, stacklevel=level)
         if topic and (message, category, line) in shown:
-            shown[topic, line] = warnings.filters, list(warnings.filters)
+            shown[topic, line] = current, list(current)
 
 
 def divide(a: float, b: float) -> float:
