@@ -117,7 +117,7 @@ class Array(np.ndarray[Any, Any]):
     clip, dot, round = _method(np.clip), _method(np.dot), _method(np.round)
     searchsorted, std = _method(np.searchsorted), _method(np.std)
 
-    real, imag = property(lambda self: self), property(np.zeros_like)
+    real, imag = property(lambda self: self), property(lambda self: np.zeros_like(self))
 
     def sort(self, *args: Any, **kwargs: Any) -> None:
         self[...] = np.sort(self, *args, **kwargs)
