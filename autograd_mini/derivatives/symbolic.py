@@ -43,15 +43,15 @@ def gradients(y: Value, xs: Iterable[Value]) -> list[Value]:
             raise TypeError(f"gradients needs {name} to be a Value, got {type(item).__name__}")
     # Nothing older than the oldest x can depend on it, so the walk stops there.
     since = min([x._born for x in xs], default=y._born)
-    slopes: list[Value] = []
-    with quietly(unless=slopes):
-        slopes += reverse(() if tracing.get() else topological_order([y], since), y, xs)
-    return slopes
+    return reverse(() if tracing.get() else topological_order([y], since), y, xs)
 
 
 def reverse(order: Sequence[Value], y: Value, xs: Sequence[Value]) -> list[Value]:
     """Reverse mode over the nodes in `order`: dy/dx for each x."""
-    return reverse_over(_recipes(order, [y], xs), y, xs)
+    slopes: list[Value] = []
+    with quietly(unless=slopes):
+        slopes += reverse_over(_recipes(order, [y], xs), y, xs)
+    return slopes
 
 
 def reverse_over(recipes: Sequence[Recipe], y: Value, xs: Sequence[Value]) -> list[Value]:

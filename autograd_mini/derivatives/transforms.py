@@ -110,16 +110,12 @@ class _Run:
 
     def reverse(self, y: Value) -> list[Any]:
         """The gradient of one output."""
-        slopes: list[Any] = []
-        with floats.quietly(unless=slopes):
-            if self.symbolic:
-                slopes += symbolic.reverse(self.order, y, self.inputs)
-            else:
-                for x in self.inputs:
-                    x._grad = graph.UNREACHED
-                graph.sweep(self.order, y)
-                slopes += [x._grad for x in self.inputs]
-        return slopes
+        if self.symbolic:
+            return symbolic.reverse(self.order, y, self.inputs)
+        for x in self.inputs:
+            x._grad = graph.UNREACHED
+        graph.sweep(self.order, y)
+        return [x._grad for x in self.inputs]
 
     def forward(self, directions: list[dict[Value, Any]]) -> list[list[Any]]:
         """The outputs' tangents, for each set of the inputs' tangents."""

@@ -10,7 +10,8 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
+from functools import wraps
 from math import copysign, inf, isfinite, isnan, nan
 from typing import Any
 
@@ -100,7 +101,26 @@ def quietly(unless: Iterable[Any] = ()) -> Iterator[None]:
         yield
     finally:
         _held.reset(token)
-    if held and not all(isfinite(getattr(x, "_data", x)) for x in unless):
+    _give_if_harmed(held, unless)
+
+
+def quiet_if_harmless(sweep: Callable[[Any, Any], None]) -> Callable[[Any, Any], None]:
+    """The same for the backward pass, whose results are its leaves' gradients, and quicker."""
+
+    @wraps(sweep)
+    def quiet_sweep(order: Any, root: Any) -> None:
+        held: dict[str, Any] = {}
+        context = copy_context()
+        context.run(_held.set, held)
+        context.run(sweep, order, root)
+        if held:
+            _give_if_harmed(held, [node._grad for node in order if node.op is None])
+
+    return quiet_sweep
+
+
+def _give_if_harmed(held: dict[str, Any], results: Iterable[Any]) -> None:
+    if held and not all(isfinite(getattr(x, "_data", x)) for x in results):
         for warning in held.values():
             warn(*warning)
 

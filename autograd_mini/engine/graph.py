@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self, TypeVar
 
+from .floats import quiet_if_harmless
 from .ops import Op
 
 # The gradient of a node that nothing has reached. It reads as 0, but `is` tells it from a
@@ -123,6 +124,7 @@ def pass_back(node: Any, along: Callable[[Any, int, Any, Any], None] = chain_rul
                 along(node, position, operand, slopes[position])
 
 
+@quiet_if_harmless  # sqrt(relu(x)) at -1 has an infinite slope, which reaches no leaf
 def sweep(order: Sequence[Node], root: Node) -> None:
     """Add d root / d leaf to each leaf in `order`, and set it on each inner node."""
     with _sweeping:

@@ -13,7 +13,6 @@ from modes import NESTABLE, nested
 import autograd_mini as ag
 from autograd_mini import Value, graph
 from autograd_mini.derivatives import symbolic, transforms, trees
-from autograd_mini.engine.floats import quietly
 
 Point = namedtuple("Point", "x y")
 
@@ -255,8 +254,7 @@ def test_an_infinite_slope_warns_only_if_it_reaches_the_result(steep, flat):
     assert ag.grad(f)(-1.0) == ag.hessian(f)(-1.0) == ag.jvp(f, (-1.0,), (1.0,))[1] == 0
     assert ag.grad(f)(Value(-1.0)).data == 0
     x = Value(-1.0)
-    with quietly():
-        f(x).backward()
+    f(x).backward()
     assert x.grad == ag.gradients(f(x), [x])[0].data == 0
     for slope in [ag.grad(steep), lambda x: ag.jvp(steep, (x,), (1.0,))[1]]:
         with pytest.warns(RuntimeWarning, match="gave inf") as caught:

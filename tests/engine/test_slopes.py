@@ -84,6 +84,7 @@ SLOPES = {
         for f in (ag.tanh, ag.sigmoid, ag.atan, ag.asinh, ag.erf)
         for x in (inf, -inf)
     },
+    "root of a flat relu": (lambda x: ag.sqrt(ag.relu(x)), (-1,), (0,)),
 }
 SLOPES_THAT_WARN = {
     "negative base": (pow, (-3, 2), (-6, nan)),
