@@ -110,6 +110,7 @@ class Driver:
         batches, stride = -(-cases // self._batch), cases * (len(orders) > 1)
         CONTROL.fill(self._control, finished=0, ready=0, totals=totals, cases=cases)
         CONTROL.fill(self._control, batches=batches, orders=orders, order_stride=stride)
+        FRAME.fill(self._origin, cases=cases)
         self._prepare(self._origin.ctypes.data, 0, 0)
         count = passes * batches * self._chunks
         size = max(len(frames), int(self.batches_per_slice * self._chunks))

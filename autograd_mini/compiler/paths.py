@@ -90,7 +90,7 @@ class Path:
             return [tracer.latest(y, y._data) if isinstance(y, Value) else y for y in outputs]
 
         outputs = tracer.run(run)
-        self.program, self.captured, _ = tracer.program([*weights, *inputs], outputs)
+        self.program, self.captured = tracer.program([*weights, *inputs], outputs)
         self.traced_numbers = [y._data if isinstance(y, Value) else y for y in outputs]
         self.grads_read = list(tracer.old_grads)
         self.size, self.saw_types, self.strays = tracer.size, tracer.saw_types, tracer.strays

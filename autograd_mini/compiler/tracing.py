@@ -8,7 +8,7 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 from ..derivatives import symbolic
 from ..derivatives.protocols import with_numpy
@@ -130,7 +130,9 @@ class Tracer(Observer):
             for node in self.stand_ins:
                 set_class(node, Value)
 
-    def program(self, arguments: Sequence[Value], results: Sequence[Any]) -> "Trace":
+    def program(
+        self, arguments: Sequence[Value], results: Sequence[Any]
+    ) -> tuple[Program, list[Value]]:
         """Its inputs are the arguments, the captured Values' numbers, and then `old_grads`."""
         if self.refusal:
             self.give_up(self.refusal)
@@ -148,7 +150,7 @@ class Tracer(Observer):
         graphs: list[Any] = [self.guards, self.stand_ins, self.data, self.grads, self.recipes]
         for holder in (*graphs, self._versions, self._sweeps):
             holder.clear()
-        return Trace(program, captured, results)
+        return program, captured
 
     def give_up(self, reason: str) -> NoReturn:
         raise Uncompilable(reason)
@@ -289,24 +291,6 @@ class Tracer(Observer):
         if isinstance(number, Value):
             return stand_in(Number, _frozen(number))
         return floats.to_float(number)
-
-
-class Trace(NamedTuple):
-    program: Program  # its inputs are the arguments, then the captured Values
-    captured: list[Value]
-    results: Sequence[Value | float]
-
-
-def trace(run: Callable[[], Sequence[Value | float]], arguments: Sequence[Value]) -> Trace:
-    """Record `run()`, which computes its results from `arguments` and the Values it captures."""
-    tracer = Tracer()
-    try:
-        results = tracer.run(run)
-        if tracer.old_grads or any(x._born < tracer.start for x in [*tracer.data, *tracer.grads]):
-            tracer.give_up("it uses a .grad or assigns a .data. Do that in a callback")
-        return tracer.program(arguments, results)
-    except Uncompilable as obstacle:
-        raise TypeError(f"this cannot be compiled, since {obstacle}.") from None
 
 
 def _become(node: Value, twin: Node) -> None:

@@ -11,18 +11,19 @@ import numpy as np
 import pytest
 
 import autograd_mini as ag
-from autograd_mini import Value, ops
+from autograd_mini import Value, nn, ops, optim
 from autograd_mini.compiler.llvm import kernels
+from autograd_mini.compiler.paths import Path
 from autograd_mini.compiler.program import largest
 from autograd_mini.compiler.scalar import Scalar
 from autograd_mini.compiler.schedule import Loop, cover, schedule
 from autograd_mini.compiler.tiles import Mapper
-from autograd_mini.compiler.tracing import trace
+
+SEEDS = 24
 
 
 def program_of(function, numbers):
-    inputs = list(map(Value, numbers))
-    return trace(lambda: function(inputs), inputs).program
+    return Path(function, [numbers], {}, as_values=(float,)).program
 
 
 def stages_of(program):
@@ -134,10 +135,9 @@ def test_the_slope_of_a_normalisation():
 
 def random_network(seed):
     """Rows of numbers through a random mix of layers, of sizes that fit no vector."""
-    draw = random.Random(seed)
 
     def loss(inputs):
-        draw.seed(seed)
+        draw = random.Random(seed)
         pool = collections.deque(inputs)
 
         def fresh(count):  # runs out, so weights come to be shared in odd ways
@@ -167,12 +167,12 @@ def random_network(seed):
                 rows = [[x - functools.reduce(ag.maximum, row) for x in row] for row in rows]
             else:
                 rows = [[x * y + x for x, y in zip(row, draw.sample(row, width))] for row in rows]  # noqa: B905
-        return sum(x.cos() for row in rows for x in row)
+        return sum(ag.cos(x) for row in rows for x in row)
 
     return loss
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(SEEDS))
 def test_random_networks_in_any_lanes(seed):
     loss, count = random_network(seed), 40 + 20 * (seed % 12)
     program = program_of(with_gradient(loss), normal(count, seed))
@@ -183,6 +183,30 @@ def test_random_networks_in_any_lanes(seed):
     close(list(map(Scalar(program).run, points.tolist())), expected)
     columns = Mapper(program, 9)(points[:, :9].copy(), points[0, 9:].tolist())
     close(columns[:-1].T, expected)
+
+
+class RandomModel(nn.Module):
+    def __init__(self, seed):
+        self.weights, self.seed = [Value(x / 2) for x in normal(30 + 25 * (seed % 7), seed)], seed
+
+    def forward(self, row):
+        return random_network(self.seed + len(row))([*row, *self.weights])
+
+
+@pytest.mark.filterwarnings("error")  # such as the one that says fit ran uncompiled
+@pytest.mark.parametrize("seed", range(SEEDS // 3))
+def test_random_networks_train_in_any_lanes(seed):
+    rows = [normal(4 + (seed % 3 == 2) * (case % 3), case) for case in range(6)]
+    rule = [optim.SGD, functools.partial(optim.SGD, momentum=0.5)][seed // 4 % 2]
+
+    def run(jit):
+        model = RandomModel(seed)
+        options = {"batch_size": [1, 2, 4, None][seed % 4], "loss": lambda y, t: y * t, "jit": jit}
+        optimizer = rule(model.weights, lr=1e-3)
+        losses = nn.fit(model, rows, normal(6), epochs=1, optimizer=optimizer, **options).losses
+        return [*losses, *model.state_dict().values(), *np.ravel(optimizer.state)]
+
+    assert run(True) == pytest.approx(run(False), rel=1e-7, abs=1e-10)
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -132,6 +132,11 @@ class Register:
     def load(self, kind: str = INTEGER, lanes: int = 1) -> Register:
         return self.function.new(f"load {type_of(kind, lanes)}, {self}, align 4", kind, lanes)
 
+    def prefetch(self) -> None:
+        name = "llvm.prefetch.p0"
+        self.function.module.parts[name] = f"declare void @{name}(ptr, i32, i32, i32)"
+        self.function.lines.append(f"call void @{name}({self}, i32 0, i32 3, i32 1)")
+
     def store(self, item: Register) -> None:
         self.function.lines.append(f"store {item}, {self}, align 8")
 

@@ -70,12 +70,15 @@ def run_cases(function: Function, frame: Register, first: Register, stop: Regist
     The frame's source has four words for each: its steps, that result, its numbers, their count.
     """
     source, order, inputs, sums = FRAME.pointers(frame, "source order target sums")
-    lanes = processor().lanes
+    lanes, last = processor().lanes, FRAME.field(frame, "cases").load() - 1
     with function.loop(first.cast("ptrtoint", INTEGER), stop) as position:
         case = source.at(order.at(position).load() * 4)
         numbers = case.at(2).load(POINTER)
         with function.loop(0, case.at(3).load(), lanes) as index:
             inputs.at(index).store(numbers.at(index).load(REAL, lanes))
+        following = source.at(order.at((position + 1).intrinsic("smin", last)).load() * 4)
+        with function.loop(0, following.at(3).load(), 8) as index:  # shuffled, so not in the cache
+            following.at(2).load(POINTER).at(index).prefetch()
         run_steps(function, frame, case.load(POINTER))
         sums.store(sums.load(REAL) + frame.at(case.at(1).load()).load(REAL))
 
