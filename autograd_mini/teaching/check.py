@@ -36,7 +36,7 @@ def check_engine(cls: Maker, *, require: str | Iterable[str] = (), up_to: int = 
 
     findings = [found for found in marking.findings() if found.grade <= up_to]
     if lacking := [o for o in marking.unwritten if o.name in required and due(o)]:
-        cause = f"Write {', '.join(dict.fromkeys(operation.method for operation in lacking))}."
+        cause = f"Write {', '.join(dict.fromkeys(map(marking.to_write, lacking)))}."
         grade = 5 if all(operation.with_number for operation in lacking) else 1
         names = tuple(map(str, lacking))
         findings.append(Finding("missing", grade, "Required but missing", cause, operations=names))
@@ -54,6 +54,7 @@ class _Marking:
     def __init__(self, make: Maker) -> None:
         self.make, self.then = make, "y.backward()"
         self.unwritten: list[Operation] = []
+        self.absent: set[str] = set()  # the methods that it does not have
         self.uses: dict[Operation, set[str]] = {}  # the other methods that each one is built on
         self.faults: dict[Operation, list[Finding]] = {}
         self.general: list[Finding] = []  # those that are no one operation's
@@ -83,6 +84,11 @@ class _Marking:
                 else:
                     merged[key] = replace(found, grade=5) if operation.with_number else found
         return self.general + list(merged.values())
+
+    def to_write(self, operation: Operation) -> str:
+        """a − b may be there, and fail only for want of −b."""
+        name = operation.method
+        return name if name in self.absent else f"what {name} still needs"
 
     def _inherits(self, operation: Operation, found: Finding) -> bool:
         """a − b, written as a + (−b), is not to blame for a fault in + or in the sweep."""
@@ -116,7 +122,7 @@ class _Marking:
 
     def _is_a_value(self, leaf: Trial) -> bool:
         if leaf.error or not close(leaf.read("a", "data"), 2.5):
-            cause = "Value(number) must keep the number in .data."
+            cause = "Value(number) must work with no other argument, and keep the number in .data."
             self.general.append(finding("interface", 1, leaf, cause, about="a.data"))
         return not self.general
 
@@ -124,7 +130,8 @@ class _Marking:
         methods = {
             operation.method: getattr(cls, operation.method, None) for operation in OPERATIONS
         }
-        absent = {name for name, method in methods.items() if not rules.is_written(method)}
+        absent = self.absent
+        absent.update(name for name, method in methods.items() if not rules.is_written(method))
         codes = {name: getattr(method, "__code__", None) for name, method in methods.items()}
         for operation in OPERATIONS:
             cases = [] if operation.method in absent else operation.cases()

@@ -31,6 +31,7 @@ _ADVICE = {
     "recursion": "A method calls itself for ever. In __radd__, for example, other + self calls "
     "__radd__ again.",
     "by zero": "The right answer here is finite, so look for a formula that does not divide.",
+    "object is not iterable": "A tuple of one operand needs its comma: (self,).",
     "NoneType": "Something is None: a gradient that should start at 0, or the result of a method "
     "with no return.",
 }
@@ -47,7 +48,9 @@ def finding(
 ) -> Finding:
     """`about` is the number at fault, such as "y.data"; by default, the first wrong gradient."""
     if trial.error:
-        kind, wanted, (got, cause) = "exception", "no error", _exception(trial)
+        got, advice = _exception(trial)
+        cause = advice or (cause if kind == "interface" else "Run these lines to see it.")
+        kind, wanted = "exception", "no error"
     else:
         about = about or f"{trial.wrong()[0]}.grad"
         name, field = about.split(".")
@@ -55,9 +58,10 @@ def finding(
         number = trial.read(name, field)
         got = f"{number + 0.0:.6g}" if number == number else _described(trial.nodes[name], field)
     leaves = "; ".join(f"{name} = Value({float(x)})" for name, x in trial.leaves.items())
-    code = "\n".join([leaves, *trial.lines])
+    code = "\n".join([leaves, *(line for line in trial.lines if line not in trial.leaves)])
+    title = "An endless loop" if isinstance(trial.error, Endless) else TITLES[kind]
     operations = (str(operation),) if operation else ()
-    return Finding(kind, grade, TITLES[kind], cause, code, wanted, got, operations)
+    return Finding(kind, grade, title, cause, code, wanted, got, operations)
 
 
 def _exception(trial: Trial) -> tuple[str, str]:
@@ -69,7 +73,7 @@ def _exception(trial: Trial) -> tuple[str, str]:
         message = type(trial.error).__name__
     advice = [advice for words, advice in _ADVICE.items() if words in message][:1]
     place = [f"It was raised {trial.place()}."] * bool(trial.place())
-    return message, " ".join(place + advice) or "Run these lines to see it."
+    return message, " ".join(place + advice)
 
 
 def _described(node: object, field: str) -> str:

@@ -30,8 +30,8 @@ class Finding:
     operations: tuple[str, ...] = ()  # those that have the bug, if it is not backward()'s own
 
     def __str__(self) -> str:
-        where = f", in {_listing(self.operations)}" if self.operations else ""
-        lines = [_paragraph(f"✗ {self.title}{where}")]
+        where = (": " if self.kind == "missing" else ", in ") if self.operations else ""
+        lines = [_paragraph(f"✗ {self.title}{where}{_listing(self.operations)}")]
         lines += [f"      {line}" for line in self.code.splitlines()]
         lines += [f"  Expected {self.expected}, got {self.got}"] * bool(self.expected)
         return "\n".join([*lines, _paragraph(self.cause, "  ")])
@@ -84,7 +84,7 @@ class Report:
 
 
 def _listing(names: tuple[str, ...]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def _paragraph(words: str, indent: str = "") -> str:

@@ -178,6 +178,11 @@ def mixtures(run: Run, operations: list[Operation]) -> Finding | None:
                 "Each operation is right alone, but not in this graph. Draw it with ag.draw(y), "
                 "which marks the first wrong gradient."
             )
+            if "u = t;" in program and trial.nodes.get("u") is trial.nodes.get("t"):
+                cause = (
+                    "u and t were one node, and it was changed in place. Remove __iadd__ and "
+                    "__imul__, so that += and *= make a new node."
+                )
             return finding("gradient", 6, trial, cause)
     return None
 

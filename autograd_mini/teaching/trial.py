@@ -1,5 +1,6 @@
 """Run a few lines of Python on somebody's engine and on ours, and keep what each one gave."""
 
+import dis
 import io
 import math
 import sys
@@ -7,7 +8,7 @@ import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import takewhile
 from types import CodeType, FrameType
 from typing import Any
@@ -106,6 +107,13 @@ def _compiled(source: str) -> CodeType:
     return compile(source, "<check>", "exec")
 
 
+@lru_cache(1000)
+def _spins(code: CodeType) -> bool:
+    """Whether it has a jump to itself, as `while True: pass` has, which starts no new line."""
+    steps = dis.get_instructions(code)
+    return any(step.opname == "JUMP_BACKWARD" and step.argval == step.offset for step in steps)
+
+
 @contextmanager
 def _watched(called: set[CodeType], patience: int) -> Iterator[None]:
     """Note each function that is called, silence its prints, and stop it if it runs on and on.
@@ -119,6 +127,7 @@ def _watched(called: set[CodeType], patience: int) -> Iterator[None]:
         left -= 1
         if event == "call":
             called.add(frame.f_code)
+            frame.f_trace_opcodes = _spins(frame.f_code)
         elif left < 0:
             files = (caller.f_code.co_filename for caller, _ in traceback.walk_stack(frame))
             if not any("importlib" in name for name in takewhile(__file__.__ne__, files)):

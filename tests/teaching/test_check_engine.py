@@ -239,3 +239,18 @@ def test_bad_arguments_are_refused():
         ag.check_engine(ag.Value, require="tahn")
     with pytest.raises(ValueError, match="up_to"):
         ag.check_engine(ag.Value, up_to=7)
+
+
+@pytest.mark.parametrize(
+    ("edits", "said"),
+    [
+        ((SEED, "        while True: pass\n"), "✗ An endless loop"),
+        (("(self,)", "(self)"), "needs its comma"),
+        (("self, data,", "self, data, label,"), "with no other argument"),
+        ((NEG, "    def __iadd__(a, b): a.data += b.data; return a\n" + NEG), "Remove __iadd__"),
+        ((NEG, "    def negative"), "Write what __sub__ still needs"),
+        (("def tanh", "def th"), "Required but missing: tanh\n  Write tanh."),
+    ],
+)
+def test_the_advice_fits_the_slip(edits, said):
+    assert said in str(ag.check_engine(engine(CLOSURES, *edits), require="- tanh"))
