@@ -188,7 +188,9 @@ def test_no_accusation_after_an_update_or_from_the_middle_of_a_graph(style):
 
 
 def test_before_backward_there_are_no_gradients():
-    assert "grad" not in ag.draw(engine()(2.0) * 3).dot
+    picture = ag.draw(engine()(2.0) * 3)
+    assert "grad" not in str(boxes(picture.dot))
+    assert "does not set it to 1" in picture.dot  # an unseeded root looks just the same
 
 
 def test_a_deep_graph_of_nodes_that_cannot_be_hashed_folds_with_its_mark():

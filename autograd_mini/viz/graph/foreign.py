@@ -107,6 +107,10 @@ class _Reader:
             mirror.wrong = twins[wrong[0]], wrong[1]
         elif self.swept and not self.checkable:
             mirror.notes.append("Gradients are checked only when the one result has grad 1.")
+        elif not self.swept:
+            mirror.notes.append(
+                "The result's grad is 0: backward() has not run, or does not set it to 1."
+            )
         return mirror
 
     def _find_claims(self) -> None:
