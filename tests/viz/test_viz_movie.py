@@ -285,3 +285,16 @@ def test_mistakes(tmp_path):
         with pytest.raises(error, match=message):
             mistake()
     assert movie.times == [0] and list(tmp_path.iterdir()) == []
+
+
+def test_long_column_names_can_be_told_apart(tmp_path):
+    names = [f"temperature_of_the_day_{end}" for end in ("min", "max", "mean")]
+    frame = pd.DataFrame([[0, 1, 2], [2, 1, 0]], columns=names)
+    words = last_words(ag.watch(nn.MLP(3, [2, 1], seed=0), frame, [0, 1]), tmp_path)
+    for end in ("min", "max", "mean"):  # in the diagram, and under the first layer's weights
+        assert sum(word.startswith("temp") and word.endswith(end) for word in words) == 2
+
+
+def test_cases_may_come_from_iterators(tmp_path):
+    movie = ag.watch(nn.MLP(2, [2, 1], seed=0), product([0, 1], repeat=2), iter([0, 1, 1, 0]))
+    assert last_words(movie, tmp_path)[-1].endswith("of 4 right")

@@ -52,6 +52,7 @@ def watch(
     for name, function in [("model", model), ("loss", loss or print)]:
         if not callable(function) or isinstance(function, type):
             raise TypeError(f"watch needs a {name} that it can call, got {function!r:.60}")
+    rows, targets = (list(x) if isinstance(x, Iterator) else x for x in (rows, targets))
     cases = Cases(model, rows, targets)
     flat = not hasattr(rows, "columns") and not any(map(is_sequence, rows[:1]))
     subject = Subject(model, cases.rows[0], flat)

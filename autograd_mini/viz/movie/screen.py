@@ -11,7 +11,7 @@ from ..network.layout import Line, Places, connect, label_spots, shortened
 from ..network.wiring import Unit
 from .charts import Axes, Box, Scale
 from .stack import Reading
-from .views import View, brief, cut, draw_weights, plot_area, title
+from .views import View, brief, cut, cut_apart, draw_weights, plot_area, title
 
 WIDTH, HEIGHT = 480, 500
 MOST_LINES = 2500
@@ -67,8 +67,8 @@ class Screen:
             ]
             if len(self.links) <= MOST_LINES:
                 break
-        names = self.view.cases.names
-        self.names = {unit: cut(name, 11) for unit, name in zip(columns[0], names, strict=False)}
+        names = cut_apart(self.view.cases.names, 17 if len(columns) <= 4 else 11)
+        self.names = dict(zip(columns[0], names, strict=False))
         left = box.x + 16 + 0.9 * max(map(style.width_of, self.names.values()))
         gap = (box.x + box.width - 50 - left) / (len(columns) - 1)
         self.boxes: dict[Unit, Box] = {}

@@ -192,9 +192,10 @@ class Plane(View):
         boundary = "".join(charts.contour(axes.box, field, self.side) for field in fields)
         svg.stroke(parent, boundary, style.INK, 2).set("stroke-linecap", "round")
         for row, colour in zip(self.cases.rows, colours, strict=True):
-            dot(parent, *axes.at(*row), colour, len(colours))
-        first, second = self.cases.names
-        axes.draw(parent, f"{cut(first, 20)} across, {cut(second, 20)} up")
+            # A target between the extremes is nearly white, and needs a dark rim to be seen.
+            dot(parent, *axes.at(*row), colour, len(colours), dark=self.classes is None)
+        first, second = cut_apart(self.cases.names, 20)
+        axes.draw(parent, f"{first} across, {second} up")
 
     def tile(self, parent: Element, box: Box, unit: Unit, reading: Reading) -> None:
         cells = self.levels(unit, reading)
@@ -230,9 +231,9 @@ def draw_weights(
     area = area._replace(width=box.x + box.width - 15 - area.x)
     label_rows(parent, area, list(rows) if 1 < len(rows) <= area.height / 16 else [])
     width, height = area.width / len(names), area.height / len(rows)
-    for place, name in enumerate(names if width > 30 else []):
+    for place, name in enumerate(cut_apart(names, int(width / 7.5)) if width > 30 else []):
         x, y = area.x + width * (place + 0.5), area.y + area.height + 12
-        svg.write(parent, x, y, cut(name, int(width / 7.5)), 14, style.MUTED)
+        svg.write(parent, x, y, name, 14, style.MUTED)
     if width < 42 or height < 60:
         flat = [weight for row in rows.values() for weight in row]
         reach = min(largest(flat), 1e300) or 1.0
@@ -263,6 +264,15 @@ def cut(name: str, most: int) -> str:
     return name if len(name) <= most else name[: most - 1] + "…"
 
 
+def cut_apart(names: Sequence[str], most: int) -> list[str]:
+    """Names cut short: at the end, or in the middle if only their ends tell them apart."""
+    short = [cut(name, most) for name in names]
+    if len(set(short)) == len(set(names)):
+        return short
+    half = most // 2
+    return [x if len(x) <= most else f"{x[: most - half - 1]}…{x[-half:]}" for x in names]
+
+
 def title(parent: Element, box: Box, words: str) -> None:
     svg.write(parent, box.x + box.width / 2, box.y + 15, words, 16, bold=True)
 
@@ -277,6 +287,7 @@ def label_rows(parent: Element, box: Box, names: Sequence[str]) -> None:
         svg.write(parent, box.x - 6, y, cut(name, 8), 14, anchor="end")
 
 
-def dot(parent: Element, x: float, y: float, colour: str, among: int) -> None:
+def dot(parent: Element, x: float, y: float, colour: str, among: int, dark: bool = False) -> None:
     radius = 8 if among < 20 else 4 if among <= 200 else 3.2
-    svg.add(parent, "circle", cx=x, cy=y, r=radius, fill=colour, stroke=style.PAPER, stroke_width=1)
+    rim = style.MUTED if dark else style.PAPER
+    svg.add(parent, "circle", cx=x, cy=y, r=radius, fill=colour, stroke=rim, stroke_width=1)
