@@ -181,7 +181,7 @@ byId("search").oninput = search;
 byId("search").onkeydown = (event) => {
   if (event.key === "Enter" && selected !== null) boxes[selected].focus({ preventScroll: true });
 };
-for (const control of document.querySelectorAll("nav [hidden]")) control.hidden = false;
+byId("tools").hidden = false;
 svg.classList.add("explored");
 makeTabStop(ids[0]);
 select(null);
