@@ -54,8 +54,8 @@ def worksheet(
     for place, (node, name) in enumerate(names.items()):
         gradient = {f"{text.term(name, precision)}.grad": gradients.get(node, 0.0)}
         blanks[f"n{place}"] = {name: node.data} | gradient if node.op else gradient
-        operands = [n if x is None else names[x] for x, n in zip(*graph.inputs(node), strict=True)]
         if node.op:
+            operands = text.operands(node, names)
             boxes.append((name, text.formula(node.op, operands, digits, whole=True)))
         else:
             boxes.append((name, [text.number(given[node], digits)]))

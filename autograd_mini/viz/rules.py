@@ -24,18 +24,6 @@ _BINDING = {
 Tree = str | float | tuple[Any, ...]  # a name, a constant, or an operation and its operands
 
 
-def local_rule(node: Value, position: int, names: Mapping[Value, str], precision: int) -> str:
-    """∂node/∂operand in symbols, or "" where that would only repeat the number.
-
-    >>> x = Value(1.0)
-    >>> y = x.sigmoid()
-    >>> local_rule(y, 0, {x: "x", y: "y"}, 3)
-    'y(1 − y)'
-    """
-    tree, _ = _Rule(node, names).at(position)
-    return "" if isinstance(tree, float) else _written(tree, precision)[0]
-
-
 def local_derivative(
     node: Value, position: int, slope: float, names: Mapping[Value, str], precision: int
 ) -> str:
@@ -82,10 +70,7 @@ class _Rule:
         self.compared: dict[tuple[Any, Any], str] = {}
         self.op: Any = node.op
         self.y = self._stand_in(names[node], node._data)
-        self.xs = [
-            self._stand_in(number if operand is None else names[operand], number)
-            for operand, number in zip(*graph.inputs(node), strict=True)
-        ]
+        self.xs = list(map(self._stand_in, text.operands(node, names), graph.inputs(node)[1]))
         self.itself = self.op, *[x.name for x in self.xs]
 
     def _stand_in(self, name: str | float, number: float) -> _StandIn:

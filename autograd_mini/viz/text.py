@@ -3,11 +3,12 @@
 import math
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Context, Decimal
 from typing import Any
 
-from ..engine import ops
+from ..engine import graph, ops
+from ..engine.value import Value
 
 LONGEST_NAME = 60
 FOLDED = "…"  # stands in a formula for an operand that has no box of its own
@@ -125,6 +126,11 @@ def distinct_names(labels: Iterable[object]) -> list[str]:
             name = "" if candidate in taken else candidate
         names.append(name)
     return names
+
+
+def operands(node: Value, names: Mapping[Value, str]) -> list[str | float]:
+    """What a node was computed from: each Value's name, and each constant."""
+    return [n if x is None else names[x] for x, n in zip(*graph.inputs(node), strict=True)]
 
 
 def formula(

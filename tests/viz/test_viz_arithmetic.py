@@ -198,7 +198,8 @@ def test_the_rule_in_symbols_gives_the_engines_slope(op):
         rows = {name: lambda *xs, f=f: f(*map(float, xs)) for name, f in ops.TABLE.items()}
         known = rows | {"sqrt": mpmath.sqrt} | {name: node.data for node, name in names.items()}
         for position, x in enumerate(xs):
-            written = rules.local_rule(y, position, names, 17)
+            said = rules.local_derivative(y, position, 0.0, names, 17)
+            written = said.partition(", as ")[0].removesuffix("= 0")[2:].strip()
             if written and math.isfinite(y.data) and x.grad is not graph.UNREACHED:
                 with quietly():
                     assert worked_out(written, known) == pytest.approx(x.grad, rel=1e-9), written

@@ -181,3 +181,57 @@ def test_the_page_is_legible_and_lists_what_comes_back_to_a_unit(visit, size):
     assert page.inner_text("#total") == "Unit 3 (h0): ∂E/∂y₃ ≈ 0.0363503"
     shares = page.locator("#contributions li").all_inner_texts()
     assert [share.split()[-1] for share in shares] == ["0.0553994", "−0.0190491"]
+
+
+def scoring(scores):
+    layer = nn.Layer(1, len(scores), "linear")
+    for unit, score in zip(layer.neurons, scores, strict=True):
+        unit.w[0].data, unit.b.data = score, 0.0
+    return layer
+
+
+def test_a_handout_has_every_probability_and_no_empty_column(tmp_path):
+    told = ag.explain(scoring(range(7)), row=[1], target=2, loss=nn.softmax_cross_entropy)
+    total = sum(map(math.exp, range(7)))
+    for ending in ["txt", "md", "tex", "csv"]:
+        content = told.save(tmp_path / f"update.{ending}").read_text("utf-8")
+        assert all(f"{math.exp(k) / total:#.6g}" in content for k in range(7))
+        assert "Upstream" not in content and ("Note" not in content or ending == "csv")
+
+
+@pytest.mark.parametrize(
+    ("scores", "target", "loss", "expected"),
+    [
+        ([0, 0], 1, nn.softmax_cross_entropy, "E = −log(0.5) ≈ 0.693147"),
+        ([0, 0], [1, 0], nn.binary_cross_entropy, "E = −log(0.5) − log(1 − 0.5) ≈ 1.38629"),
+        ([-50], 1, nn.binary_cross_entropy, "p₂ ≈ 1.92875e−22"),
+        ([50, 0], 1, nn.softmax_cross_entropy, "p₂ ≈ 1\n       p₃ ≈ 1.92875e−22"),
+    ],
+)
+def test_a_cross_entropy_is_worked_from_true_probabilities(scores, target, loss, expected):
+    assert expected in repr(ag.explain(scoring(scores), row=[1], target=target, loss=loss))
+
+
+def test_no_picture_leaves_a_trace_on_a_model_that_python_cannot_copy(tmp_path):
+    class Logged(nn.Module):
+        def __init__(self, log):
+            self.net, self.log, self.source, self.calls = nn.MLP(2, [2, 1], seed=0), log, random, 0
+
+        def forward(self, row):
+            self.calls += 1
+            return self.net([x * self.source.random() for x in row])
+
+    with (tmp_path / "log").open("w") as log:
+        model, state = Logged(log), random.getstate()
+        assert "h1" in ag.draw(model).dot
+        assert ag.explain(model, row=[1, 2], target=0).steps[-1].results["E"] > 0
+        assert ag.watch(model, [[0, 1], [1, 0]], [0, 1]).save(tmp_path / "last.svg").exists()
+    assert model.calls == 0 and random.getstate() == state
+
+
+def test_a_large_pictures_caption_is_still_legible_on_a_projector(visit):
+    told = ag.explain(nn.MLP(3, [5, 4, 3], seed=0), row=[1, 2, 3], target=[0, 1, 0])
+    fill = "<style>body { margin: 0 } svg { width: 1920px; height: 1080px }</style>"
+    page = visit(f'<meta charset="utf-8">{fill}{told.frames[20]}')
+    [spans] = page.eval_on_selector_all("svg", SPANS)
+    assert spans[-1][1] >= 24 and overlaps(spans) == []

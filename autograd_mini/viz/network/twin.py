@@ -12,13 +12,31 @@ from ...engine.floats import quietly
 from ...engine.value import Value
 
 
+def stunt_double(model: Any, parameters: Sequence[Any]) -> Any:
+    """A copy with the same weights. It takes any other change, such as to a running mean."""
+    return _copied(model, {id(weight): weight for weight in parameters})
+
+
+def _copied(model: Any, memo: dict[int, Any]) -> Any:
+    """What Python cannot copy, such as a log file or the module `random`, is shared."""
+    try:
+        return copy.deepcopy(model, dict(memo))
+    except TypeError:
+        for item in _surroundings(model):
+            try:
+                copy.copy(item)
+            except TypeError:
+                memo[id(item)] = item
+        return copy.deepcopy(model, memo)
+
+
 class Twin:
     """A model as it is now, from which copies can be made later with any numbers as weights."""
 
     def __init__(self, model: Any, parameters: Sequence[Any]) -> None:
         self.parameters = parameters
         # The weights are most of a model and the slowest part to copy, so they are shared for now.
-        self._shell = copy.deepcopy(model, {id(weight): weight for weight in parameters})
+        self._shell = stunt_double(model, parameters)
 
     def build(self, numbers: Sequence[float]) -> tuple[Any, list[Any]]:
         """A new model, and its parameters."""
@@ -26,7 +44,7 @@ class Twin:
         for weight, number in zip(weights, numbers, strict=True):
             weight.data = number
         memo = dict(zip(map(id, self.parameters), weights, strict=True))
-        return copy.deepcopy(self._shell, memo), weights
+        return _copied(self._shell, memo), weights
 
 
 @contextmanager

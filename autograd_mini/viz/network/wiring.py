@@ -8,11 +8,11 @@ from ... import nn
 from ...derivatives import trees
 from ...engine import graph, ops
 from ...engine.arguments import whole
-from ...engine.floats import quietly
 from ...engine.labels import Part
 from ...engine.value import Value, number_in
 from ...nn.module import _find
 from .. import text
+from .twin import run_on_values, stunt_double, unnoticed
 
 _SIGNS = {ops.add: "+", ops.sum: "+", ops.subtract: "−", ops.multiply: "×", ops.divide: "/"}
 
@@ -126,10 +126,10 @@ def _run(model: nn.Module, inputs: Any) -> tuple[list[Value], list[Value]]:
     inputs = _first_fan_in(model) if inputs is None else inputs
     if not isinstance(inputs, Iterable):
         inputs = [1.0] * whole("inputs", inputs, least=1)
-    row = [Value(number_in(x)) for x in inputs]
+    row: list[Any] = list(map(number_in, inputs))
     try:
-        with quietly():
-            outputs = model(list(row))
+        with unnoticed(model):
+            row, outputs = run_on_values(stunt_double(model, model.parameters()), row)
     except Exception as error:
         raise ValueError(
             f"{type(model).__name__} failed on a row of {text.count(len(row), 'number')} "

@@ -124,13 +124,10 @@ class _Narrator:
 
     def _value(self, node: Value) -> Step:
         assert node.op is not None
-        operands, numbers = graph.inputs(node)
-        written = [
-            n if x is None else self.names[x] for x, n in zip(operands, numbers, strict=True)
-        ]
+        written = text.operands(node, self.names)
         symbols = " ".join(text.formula(node.op, written, self.precision, whole=True))
         rule = f"{self.names[node]} {text.relation(written, self.precision)} {symbols}"
-        arithmetic = equation(node.op, numbers, node._data, self.precision)
+        arithmetic = equation(node.op, graph.inputs(node)[1], node._data, self.precision)
         return Step("forward", rule, arithmetic, node, new=node._data)
 
     def _seed(self, rule: str, entries: list[str], node: Value, why: str) -> Step:

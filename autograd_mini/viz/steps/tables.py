@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
+from itertools import compress, groupby
 
 from ..latex import PREAMBLE, latex
 from .step import Step
@@ -58,28 +58,46 @@ def _text(steps: Sequence[Step], title: str) -> str:
     return "".join(f"{line}\n" for line in lines if line)
 
 
+def _grid(steps: Sequence[Step]) -> tuple[list[str], list[str | list[str]], list[int]]:
+    """The columns in use; each heading or row under them; and each column's longest cell."""
+    body: list[str | list[str]] = []
+    for heading, numbered in _phases(steps):
+        body += [heading, *_rows(numbered)]
+    rows = [row for row in body if isinstance(row, list)]
+    longest = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    body = [row if isinstance(row, str) else [*compress(row, longest)] for row in body if row]
+    return [*compress(_COLUMNS, longest)], body, [*filter(None, longest)]
+
+
 def _markdown(steps: Sequence[Step], title: str) -> str:
     def plain(text: str) -> str:
         # Besides the markup: $ starts mathematics, and : @ www. start links and emoji.
         return re.sub(r"[\\`*_~\[\]<>|&#$@]|:(?! )|(?<=www)\.|(?<! )\^", r"\\\g<0>", text)
 
-    rows = [_COLUMNS, ["--:", *["---"] * (len(_COLUMNS) - 1)]]
-    for heading, numbered in _phases(steps):
-        rows += [["", f"**{plain(heading.strip())}**", "", "", ""]] if heading else []
-        rows += [[*map(plain, row)] for row in _rows(numbered)]
+    columns, body, _ = _grid(steps)
+    rows = [columns, ["--:", *["---"] * (len(columns) - 1)]]
+    for row in body:
+        if isinstance(row, str):
+            rows.append(["", f"**{plain(row.strip())}**", *[""] * (len(columns) - 2)])
+        else:
+            rows.append([*map(plain, row)])
     return f"# {plain(title)}\n\n" + "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
 def _latex(steps: Sequence[Step], title: str) -> str:
-    lines = []
-    for heading, numbered in _phases(steps):
-        lines += [rf"\multicolumn{{5}}{{l}}{{\bfseries {latex(heading)}}} \\*"] if heading else []
-        lines += [" & ".join(map(latex, row)) + r" \\" for row in _rows(numbered)]
+    columns, body, longest = _grid(steps)
+    lines = [
+        rf"\multicolumn{{{len(columns)}}}{{l}}{{\bfseries {latex(row)}}} \\*"
+        if isinstance(row, str)
+        else " & ".join(map(latex, row)) + r" \\"
+        for row in body
+    ]
+    needs = [min(max(length, 12), 70) for length in longest[1:]]
     widths = "".join(
-        rf">{{\raggedright\arraybackslash}}p{{{share}\linewidth}}"
-        for share in (0.27, 0.24, 0.26, 0.1)
+        rf">{{\raggedright\arraybackslash}}p{{{0.87 * need / sum(needs):.3f}\linewidth}}"
+        for need in needs
     )
-    return _DOCUMENT % (PREAMBLE, latex(title), widths, " & ".join(_COLUMNS), "\n".join(lines))
+    return _DOCUMENT % (PREAMBLE, latex(title), widths, " & ".join(columns), "\n".join(lines))
 
 
 def _csv(steps: Sequence[Step], title: str) -> str:
@@ -89,12 +107,16 @@ def _csv(steps: Sequence[Step], title: str) -> str:
     file = io.StringIO()
     file.write("\ufeff")  # without this mark, Excel does not read the file as UTF-8
     writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow([_COLUMNS[0], "Pass", *_COLUMNS[1:], "Old", "Local", "Upstream", "New"])
+    has_numbers = any(step.node is not None for step in steps)  # a model's update has none
+    numbers = ["Old", "Local", "Upstream", "New"] * has_numbers
+    writer.writerow([_COLUMNS[0], "Pass", *_COLUMNS[1:], *numbers])
     for place, step in enumerate(steps, 1):
         terms = [step.old, step.local, step.upstream] if step.status else [""] * 3
         new = step.new if step.node is not None and step.kind != "unchosen" else ""
         for _, *cells in _rows([(place, step)]):
-            writer.writerow([place, *map(inert, [step.phase, *cells]), *terms, new])
+            writer.writerow(
+                [place, *map(inert, [step.phase, *cells]), *[*terms, new] * has_numbers]
+            )
     return file.getvalue()
 
 

@@ -96,12 +96,16 @@ class Walkthrough:
         return captions
 
     def _slides(self) -> Iterator[Element]:
-        def wide(line: str) -> float:
-            return style.width_of(line) * _CAPTION_SIZE / 14 + 24
-
         width, height = svg.size_of(next(self._stage.pictures()))
+        # On a 16:9 screen a large picture shrinks, and its caption must not shrink with it.
+        zoom = max(1.0, width / 960, height / 540)
+        size, pitch = zoom * _CAPTION_SIZE, zoom * _LINE_HEIGHT
+
+        def wide(line: str) -> float:
+            return style.width_of(line) * size / 14 + 24
+
         longest = max(wide(line) for caption in self._captions() for line in caption)
-        across = max(width, min(longest, 960))
+        across = max(width, min(longest, 960 * zoom))
         captions = [
             [
                 part
@@ -110,13 +114,12 @@ class Walkthrough:
             ]
             for caption in self._captions()
         ]
-        down = height + _LINE_HEIGHT * max(map(len, captions)) + 12
+        top, rows = height + 10 * zoom, max(map(len, captions))
         for picture, (heading, *lines) in zip(self._stage.pictures(), captions, strict=True):
-            slide = svg.sheet(across, down)
+            slide = svg.sheet(across, top + pitch * rows + 2)
             slide.set("xml:space", "preserve")
             svg.paste(slide, picture, (across - width) / 2, 0)
-            svg.write(slide, across / 2, height + 10, heading, 14, style.MUTED)
-            for row in range(1, max(map(len, captions))):
-                line = lines[row - 1] if row <= len(lines) else ""
-                svg.write(slide, across / 2, height + 10 + _LINE_HEIGHT * row, line, _CAPTION_SIZE)
+            svg.write(slide, across / 2, top, heading, 14 * zoom, style.MUTED)
+            for row, line in enumerate([*lines, *[""] * rows][: rows - 1], 1):
+                svg.write(slide, across / 2, top + pitch * row, line, size)
             yield slide

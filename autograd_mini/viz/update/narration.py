@@ -8,6 +8,8 @@ from typing import Any
 
 from ... import nn
 from ...engine import graph, ops
+from ...engine.floats import quietly
+from ...engine.functions import softmax
 from ...engine.value import Value
 from .. import rules, text
 from ..arithmetic import equation, stated
@@ -77,6 +79,7 @@ class Narrator:
         self.formula, self.letter = _LOSSES.get(id(trial.loss), theirs)
         simple = self.letter and len(set(trial.outputs)) == len(trial.outputs)
         self.wanted = dict(zip(trial.outputs, self.targets, strict=True)) if simple else {}
+        self.chances = dict(zip(self.wanted, self._chances(trial.outputs), strict=False))
 
         self.steps: list[Step] = []
         self.scenes: list[Scene] = []
@@ -180,29 +183,45 @@ class Narrator:
         if unit.y.op is None or not self._is_one_operation(unit):
             sources = [self.names[x] for x in unit.local if x in self.names]
             return f"f({', '.join(_shortened(sources))})", ""
-        operands, numbers = graph.inputs(unit.y)
-        written = [
-            n if x is None else self.names[x] for x, n in zip(operands, numbers, strict=True)
-        ]
-        formula = " ".join(text.formula(unit.y.op, written, self.precision))
-        return formula, equation(unit.y.op, numbers, unit.y.data, self.precision)
+        formula = text.formula(unit.y.op, text.operands(unit.y, self.names), self.precision)
+        working = equation(unit.y.op, graph.inputs(unit.y)[1], unit.y.data, self.precision)
+        return " ".join(formula), working
 
     def _measure(self) -> None:
-        chances = [
-            f"p{self.names[y][1:]} {text.equals(self.error.local[y] + d, self.precision)}"
-            for y, d in self.wanted.items()
+        entries = [
+            # A probability of 0 or 1 is only ever the nearest float.
+            f"p{self.names[y][1:]} {text.equals(p, self.precision, '≈ ' if p in (0, 1) else '= ')}"
+            for y, p in self.chances.items()
         ]
-        entries = [",  ".join(_shortened(chances))] * (self.letter == "p" and bool(chances))
         entries.append(self._error(self.error, self.trial.outputs))
         self._step("error", self.error, f"E = {self.formula}", entries)
 
+    def _chances(self, outputs: Sequence[Value]) -> list[float]:
+        """The probabilities that a cross-entropy makes of the outputs. Other losses make none."""
+        scores = [y.data for y in outputs]
+        with quietly():
+            if self.trial.loss is nn.softmax_cross_entropy:
+                return softmax(scores)
+            return [ops.sigmoid(y) for y in scores if self.letter == "p"]
+
     def _error(self, error: Unit, outputs: Sequence[Value]) -> str:
-        working = ""
+        working, total = "", error.y.data
         if self.trial.loss is nn.squared_error:
             numbers = [x for y, d in zip(outputs, self.targets, strict=True) for x in (y.data, d)]
             template = " + ".join(["½ ({} − {})²"] * len(outputs))
-            working = stated(template, numbers, error.y.data, self.precision, _squared_error)
-        return self._found("E", error.y.data, (self.error, "E"), working)
+            working = stated(template, numbers, total, self.precision, _squared_error)
+        elif (chances := self._chances(outputs)) and set(self.targets) <= {0, 1}:
+            binary = self.trial.loss is nn.binary_cross_entropy
+            terms = [(p, d) for p, d in zip(chances, self.targets, strict=True) if d or binary]
+            if all(1e-9 < p < 1 - 1e-9 for p, _ in terms):  # or p has too few digits to give E
+
+                def compute(*ps: Any) -> float:
+                    pairs = zip(ps, terms, strict=True)
+                    return -sum(math.log(p if d else 1 - p) for p, (_, d) in pairs)
+
+                template = "−" + " − ".join("log({})" if d else "log(1 − {})" for _, d in terms)
+                working = stated(template, [p for p, _ in terms], total, self.precision, compute)
+        return self._found("E", total, (self.error, "E"), working)
 
     def _routes(self, node: Value) -> Iterator[tuple[Unit, str, list[float]]]:
         """Each term of ∂E/∂node: the unit that it comes back from, its symbols, its factors."""
@@ -232,7 +251,7 @@ class Narrator:
         terms = " + ".join(_shortened([symbols for _, symbols, _ in routes])) or "0"
         working = self._products([factors for _, _, factors in routes], total)
         if len(routes) == 1 and (d := self.wanted.get(node)) is not None:
-            first = node.data if self.letter == "y" else total + d
+            first = self.chances.get(node, node.data)
             working = equation(ops.subtract, [first, d], total, self.precision)
         return f"{symbol} = {terms}", self._found(symbol, total, slot, working)
 
@@ -307,7 +326,7 @@ class Narrator:
         entry, before = self._error(error, self.trial.new_outputs), self.error.y.data
         way = "down" if error.y.data < before else "up" if error.y.data > before else ""
         verdict = f"The error is {way} from" if way else "The error was"
-        verdict += f" {text.number(before, self.precision)}"
+        verdict += f" {text.equals(before, self.precision, '')}"
         self._step("end", self.error, "The same case again, with the new weights", [entry, verdict])
 
 

@@ -1,6 +1,5 @@
 """Run one update of a model, and leave the model as it was."""
 
-import copy
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,7 +8,7 @@ from ...engine.arguments import is_sequence
 from ...engine.value import Value
 from ...nn.losses import Loss
 from ...training import data
-from ..network.twin import column_order, run_on_values, unnoticed
+from ..network.twin import column_order, run_on_values, stunt_double, unnoticed
 from .units import Unit, cut, derivatives
 
 
@@ -36,8 +35,7 @@ class Trial:
             _assign(self.old)
 
     def _run(self) -> tuple[list[Value], list[Unit]]:
-        # A copy takes any other change, such as to a count of calls or a running mean.
-        model = copy.deepcopy(self.model, {id(w): w for w in self.model.parameters()})
+        model = stunt_double(self.model, self.model.parameters())
         with unnoticed([model, self.loss]):
             row, result = run_on_values(model, self.row)
             error = self.loss(result, self.target[0] if len(self.target) == 1 else self.target[:])
