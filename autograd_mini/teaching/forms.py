@@ -11,6 +11,7 @@ from xml.etree.ElementTree import Element
 
 from ..viz import style, svg
 from ..viz.latex import PREAMBLE, latex
+from ..viz.network.canvas import Point
 
 BLANK = "#fffffe"  # white to the eye, and how a blank is told from the picture's other shapes
 EXACT = 12  # digits to which answers must agree, on a page where none is rounded
@@ -34,7 +35,6 @@ _DOCUMENT = r"""\documentclass{article}
 \end{document}
 """
 
-Point = tuple[float, float]
 Blanks = dict[str, dict[str, float]]  # by a box's or arrow's id: what is asked, and the answer
 
 

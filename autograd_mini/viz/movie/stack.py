@@ -11,11 +11,10 @@ from typing import Any
 
 from ... import nn
 from ...engine import ops
-from ...engine.arguments import is_sequence
 from ...engine.value import Value
 from ...nn.activations import ACTIVATIONS, Activation
 from .. import text
-from ..network.twin import Twin, unnoticed
+from ..network.twin import Twin, listed, unnoticed
 
 Key = tuple[str, int]  # a unit's name, and how many of that name come before it
 Points = Sequence[Sequence[float]]
@@ -32,10 +31,6 @@ class Reading:
 
 def number_of(x: Any) -> float:
     return float(x.data if hasattr(x, "grad") else x)
-
-
-def listed(outputs: Any) -> list[Any]:
-    return list(outputs) if is_sequence(outputs) else [outputs]
 
 
 def is_stack(model: Any) -> bool:

@@ -11,10 +11,10 @@ from typing import Any
 from ... import nn
 from ...engine import graph
 from ...engine.value import Value
-from ..network.twin import Twin, run_on_values, unnoticed
+from ..network.twin import Twin, listed, run_on_values, unnoticed
 from ..network.wiring import Unit, find_units, wire
 from . import stack
-from .stack import Key, Points, Reading, listed, number_of
+from .stack import Key, Points, Reading, number_of
 
 # Given points, and the places among them at which to probe the units.
 Snapshot = Callable[[Points, Sequence[int]], Reading]

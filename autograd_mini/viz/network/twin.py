@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from ...engine.arguments import is_sequence
 from ...engine.floats import quietly
 from ...engine.value import Value
 
@@ -100,6 +101,10 @@ def run_on_values(model: Any, row: Sequence[float]) -> tuple[list[Value], Any]:
         return inputs, model(inputs[:])
     except TypeError:  # `fit` passes floats, so a model may use math.sin(x) or table[int(x)]
         return inputs, model(list(row))
+
+
+def listed(outputs: Any) -> list[Any]:
+    return list(outputs) if is_sequence(outputs) else [outputs]
 
 
 def column_order(model: Any) -> tuple[Any, Any]:

@@ -4,11 +4,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from ... import nn
-from ...engine.arguments import is_sequence
 from ...engine.value import Value
 from ...nn.losses import Loss
 from ...training import data
-from ..network.twin import column_order, run_on_values, stunt_double, unnoticed
+from ..network.twin import column_order, listed, run_on_values, stunt_double, unnoticed
 from .units import Unit, cut, derivatives
 
 
@@ -27,12 +26,12 @@ class Trial:
         if not self.moved:
             raise ValueError("there is no weight to update: the error on this case depends on none")
         # The real weights move for a moment, since a loss may refer to them, as weight decay does.
-        self.old = {weight: weight.data for weight in self.moved}
+        old = {weight: weight.data for weight in self.moved}
         try:
             _assign(self.moved)
             self.new_outputs, self.new_units = self._run()
         finally:
-            _assign(self.old)
+            _assign(old)
 
     def _run(self) -> tuple[list[Value], list[Unit]]:
         model = stunt_double(self.model, self.model.parameters())
@@ -41,8 +40,7 @@ class Trial:
             error = self.loss(result, self.target[0] if len(self.target) == 1 else self.target[:])
         if not isinstance(error, Value):
             raise TypeError(f"the loss must give one Value, got {error!r:.60}")
-        outputs = list(result) if is_sequence(result) else [result]
-        outputs = [y if isinstance(y, Value) else Value(y) for y in outputs]
+        outputs = [y if isinstance(y, Value) else Value(y) for y in listed(result)]
         return outputs, cut(row, outputs, error)
 
 
