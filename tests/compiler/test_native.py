@@ -2,9 +2,11 @@
 
 import _thread
 import ctypes
+import gc
 import math
 import random
 import threading
+import weakref
 
 import pytest
 
@@ -31,6 +33,20 @@ def test_machine_code_calls_the_library_that_python_does(name):
     draw = random.Random(0).random
     points = [draw() for _ in range(5000)] + [5e-324, 1e-200]
     assert list(map(compiled, points)) == list(map(getattr(math, name), points))
+
+
+def test_code_in_a_cycle_is_freed_before_its_context(monkeypatch):
+    """The collector finalises the older object first, and free-threaded Python in any order."""
+    contexts = [versions.new_context()]
+    monkeypatch.setattr(versions, "new_context", contexts.pop)
+    function = Function(Module(), "f", [REAL])
+    function.finish(REAL, function.parameters[0].name)
+    code = native.Code(function.module)
+    code.cycle, engine = code, weakref.ref(code._engine)
+    del code
+    gc.collect()  # the wrong order is a crash
+    gc.collect()
+    assert engine() is None
 
 
 def test_ctrl_c_is_answered_though_no_signal_ends_the_wait():

@@ -4,10 +4,11 @@ import ctypes
 import math
 import os
 import sys
+import weakref
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import llvmlite.binding as llvm
 
@@ -75,17 +76,20 @@ class Code:
             cpu=llvm.get_host_cpu_name(), features=features, opt=int(careful), jit=True
         )
         # LLVM frees constants only with their context, so each module has its own.
-        self._context = versions.new_context()
-        parsed = llvm.parse_assembly(versions.readable(text), self._context)
+        context = versions.new_context()
+        parsed = llvm.parse_assembly(versions.readable(text), context)
         if careful and " alloca " in text:
             versions.move_variables_to_registers(parsed, machine)
         self._engine = llvm.create_mcjit_compiler(parsed, machine)
+        # Held from outside, or the collector could free the context before the engine that needs
+        # it. Not at exit, when the hooks that numba puts on llvmlite's lock may be gone already.
+        weakref.finalize(self, _close, self._engine, context).atexit = False
         self._engine.finalize_object()
 
     def address(self, name: str) -> int:
         return int(self._engine.get_function_address(name))
 
-    def __del__(self, exiting: Callable[[], bool] = sys.is_finalizing) -> None:
-        # At exit, the hooks that numba puts on llvmlite's lock may be gone already.
-        if hasattr(self, "_engine") and not exiting():
-            self._engine.close()  # before its context, whatever order the collector picks
+
+def _close(engine: Any, context: Any) -> None:
+    engine.close()
+    context.close()
