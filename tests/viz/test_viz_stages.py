@@ -98,9 +98,8 @@ def test_a_stage_counts_what_it_holds_and_gives_its_gradients():
     assert found["q0"][1] == "36 parameters, 30 dot products of 6"
     assert found["relu"][1] == "30 relu"
     slopes = [weight.grad for row in weights["places"] for weight in row]
-    assert (
-        found["places"][-1].replace("−", "-") == f"grad ≈ {min(slopes):#.3g} to {max(slopes):#.3g}"
-    )
+    _, gradients = found["places"][-1].replace("−", "-").split("   ")
+    assert gradients == f"grad ≈ {min(slopes):#.3g} to {max(slopes):#.3g}"
 
 
 def test_weights_that_two_stages_use_get_a_box_of_their_own():

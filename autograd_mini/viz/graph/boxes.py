@@ -37,11 +37,13 @@ class Scene:
     arrows: list[Arrow]
     notes: list[str] = field(default_factory=list)
     arrow_key: str = "× local derivative"
+    long: bool = False  # a chain of stages, which fits a slide only if each row is kept low
 
     def dot(self, direction: str, two_way: bool = False) -> str:
         """The DOT source. With `two_way`, each arrow also has a head at its tail."""
         sideways = direction in ("LR", "RL")
-        gap = f"{0.4 + 0.3 * min(6, max(0, self._fan() - 2)):.1f}"
+        low = self.long and not sideways
+        gap = f"{(0.1 if low else 0.4) + 0.3 * min(6, max(0, self._fan() - 2)):.1f}"
         picture = style.canvas(rankdir=direction, nodesep="0.22", ranksep=gap, label=self._footer())
         picture.node_attr.update(shape="box", margin="0.11,0.05")
         picture.edge_attr.update(arrowsize="0.8", dir="both" if two_way else "forward")
@@ -50,13 +52,14 @@ class Scene:
         for index, box in self.boxes.items():
             # Operands stand in the order written, unless that could force arrows to cross.
             order = "in" if box.folded or index not in tangled else None
-            picture.node(f"n{index}", _label(box), id=f"n{index}", ordering=order, **_outline(box))
+            outline = _outline(box) | ({"margin": "0.14,0.05"} if low else {})
+            picture.node(f"n{index}", _label(box, low), id=f"n{index}", ordering=order, **outline)
         for index, arrow in enumerate(self.arrows):
             colour = style.MUTED if arrow.position is None else style.BLUE
             picture.edge(
                 f"n{arrow.tail}",
                 f"n{arrow.head}",
-                style.rows([words(arrow.label, colour)], 2 if sideways else 4)
+                style.rows([words(arrow.label, colour)], 2 if sideways or low else 4)
                 if arrow.label
                 else None,
                 id=f"e{index}",
@@ -82,12 +85,14 @@ class Scene:
         return style.footer(key, self.notes)
 
 
-def _label(box: Box) -> str:
+def _label(box: Box, low: bool) -> str:
     first = words(f" {box.relation} {box.formula[0]}") if box.formula else ""
     lines = [words(box.name, bold=True) + first, *map(words, box.formula[1:])]
     lines += [words(remark, style.MUTED) for remark in box.remarks]
     lines.append(words(box.value))
-    if box.gradient:
+    if box.gradient and low:
+        lines[-1] += words(f"   {box.gradient}", style.GRADIENT)
+    elif box.gradient:
         lines.append(words(box.gradient, style.GRADIENT))
     if box.fault:
         lines.append(words(box.fault, style.FAULT, bold=True))

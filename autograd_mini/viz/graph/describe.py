@@ -69,9 +69,8 @@ class _Description:
             if not box.folded:
                 arrows += self._arrows_into(head)
         rounding = f", to {text.count(self.precision, 'digit')}" * self.rounds_slopes
-        return Scene(
-            boxes, arrows, self._notes() + self._verdict(), f"× local derivative{rounding}"
-        )
+        notes, key = self._notes() + self._verdict(), f"× local derivative{rounding}"
+        return Scene(boxes, arrows, notes, key, long=bool(self.folding.titles))
 
     def _is_one_value(self, head: int) -> bool:
         titled = head in self.folding.cases.left_out or head in self.folding.titles
