@@ -254,7 +254,9 @@ def test_arrays_come_back_as_arrays_of_their_own(count, python_runs):
         np.testing.assert_allclose(jacobian, np.stack([curve(p) / p[0], curve(p) * xs], 1))
         assert list(map(type, parts)) == [float, np.ndarray, list, np.ndarray]
         for got, expected in zip(parts, several(p), strict=True):
-            np.testing.assert_allclose(got, expected, strict=type(got) is np.ndarray)
+            np.testing.assert_allclose(got, expected)
+            if type(got) is np.ndarray:
+                assert (got.shape, got.dtype) == (np.shape(expected), np.asarray(expected).dtype)
     assert len(python_runs) == 2
 
 
