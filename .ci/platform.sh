@@ -13,7 +13,7 @@ python=$home/run-python
 
 pip=(-m pip install --quiet --no-compile --only-binary :all: pytest hypothesis mpmath)
 core=(tests/engine tests/compiler tests/training/test_jit_fit.py tests/test_console.py
-    -k "not older_processors and not hurwitz") # the slowest two
+    -k "not (older_processors or transformer or hurwitz)") # the slowest
 pictures=(tests/viz/test_viz_{draw,fonts,labels}.py)
 
 conda() {
@@ -63,7 +63,8 @@ arm64)
     tests=(tests/compiler/test_{jit_math,native,vectors}.py
         tests/training/test_jit_fit.py::test_a_batch_in_chunks_sums_every_case_once)
     install() {
-        conda --platform linux-aarch64 python=3.14 sysroot_linux-aarch64=2.28
+        conda --platform linux-aarch64 python=3.14 sysroot_linux-aarch64=2.28 \
+            libglib xorg-libxext xorg-libxrender # which pygraphviz's wheel links to
         install_into "$home/lib/python3.14/site-packages" ".[fast]" \
             --platform={manylinux_2_{26,27,28},manylinux2014}_aarch64
         # -0 makes the script sys.executable, so that child processes are emulated too.
@@ -77,9 +78,13 @@ windows)
         conda --platform win-64 python=3.14
         install_into "$home/Lib/site-packages" ".[fast]" pandas colorama tzdata --platform win_amd64
         rm "$home/DLLs/_wmi.pyd" # which Wine cannot run
+        command install -Dt "$home/wine/drive_c/windows/Fonts" /usr/share/fonts/truetype/liberation/*
+        # Start Wine's desktop first. If Graphviz starts it, it holds Graphviz's pipes open for ever.
+        echo "import ctypes; ctypes.windll.user32.GetDesktopWindow()" > "$home/Lib/sitecustomize.py"
         # ucrtbase=n picks Microsoft's C library, which came with Python, over Wine's own.
+        # Without winedbg, a crash ends the run instead of waiting for a click.
         launcher "env WINEPREFIX='$home/wine' WINEDEBUG=-all WINEPATH='$home/Library/bin'" \
-            "WINEDLLOVERRIDES='mscoree,mshtml=;ucrtbase=n,b' wine '$home/python.exe'"
+            "WINEDLLOVERRIDES='mscoree,mshtml,winedbg.exe=;ucrtbase=n,b' wine '$home/python.exe'"
     }
     ;;
 pyodide) # in Node.js, with no NumPy
@@ -99,7 +104,7 @@ pyodide) # in Node.js, with no NumPy
 esac
 
 # Through pipes, whose encoding on Windows is cp1252.
-run() { : | PYTHONPATH=$PWD "$python" "$@" 2>&1 | cat; }
+run() { : | PYTHONPATH=$PWD timeout --verbose 20m "$python" "$@" 2>&1 | cat; }
 
 [ -x "$python" ] || install
 run -m pytest -p no:cacheprovider -ra "${@:-${tests[@]}}"
