@@ -174,11 +174,11 @@ def measure(engine, name):
     generator = random.Random(1)
     run = ENGINES[engine](program, [generator.uniform(-0.5, 0.5) for _ in range(count)])
     # Full collections fall in some runs and not others, so each sample spans several.
-    time = seconds(lambda: [run() for _ in range(4)], budget=5.0 if program is net else 1.5) / 4
+    time = seconds(lambda: [run() for _ in range(4)], budget=1.0, at_least=1) / 4
     result = {"time": time}
     if program is net:
         # timeit turns the collector off. It takes most of micrograd's time.
-        result["time, collector off"] = min(timeit.repeat(run, gc.collect, number=1, repeat=9))
+        result["time, collector off"] = min(timeit.repeat(run, gc.collect, number=1, repeat=5))
     gc.collect()
     tracemalloc.start()
     return result | {"gradient": run(), "peak memory": tracemalloc.get_traced_memory()[1]}
@@ -188,7 +188,12 @@ def main():
     results = {}
     for name, (program, _) in PROGRAMS.items():
         engines = [engine for engine in ENGINES if engine != "nn.MLP" or program is net]
-        results[name] = {engine: alone(measure, engine, name) for engine in engines}
+        # Taking turns, and keeping each one's best, evens out a machine whose speed drifts.
+        rounds = [{engine: alone(measure, engine, name) for engine in engines} for _ in range(3)]
+        results[name] = {
+            engine: {what: min(turn[engine][what] for turn in rounds) for what in rounds[0][engine]}
+            for engine in engines
+        }
         expected = results[name]["operators"]["gradient"]
         for engine, result in results[name].items():
             if not math.dist(result["gradient"], expected) < 1e-10 * math.hypot(*expected):
