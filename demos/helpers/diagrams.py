@@ -8,6 +8,7 @@ class Diagram:
     """Units, arrows and text at (x, y) in points, with y upwards."""
 
     def __init__(self, key):
+        key = f" \n{key}"  # on Windows, a line with nothing at all in it can crash Graphviz
         self.picture = canvas(layout="nop", outputorder="edgesfirst", label=key, fontcolor=MUTED)
         self.picture.node_attr.update(fontsize="16", style="filled")
 
@@ -41,7 +42,7 @@ def signed(number, decimals):
 def figure_1(networks, path):
     """Inputs down the middle and a hidden unit on each side, for each {title: 6-2-1 model}."""
     key = "A number in a unit is its bias. Blue weights are positive, and orange ones negative."
-    diagram = Diagram(f"\n{key}")
+    diagram = Diagram(key)
     scale = max(abs(w.data) for net in networks.values() for w in net.parameters())
     for index, (title, model) in enumerate(networks.items()):
         middle = 490 * index
@@ -65,7 +66,7 @@ def figure_1(networks, path):
 def figure_5(links, shared, copies, path):
     """An iterative net and its layered twin, with each weight's gradient on its link."""
     key = "Each gradient on the left is the sum of the gradients of its colour on the right."
-    diagram, colours = Diagram(f"\n{key}"), [BLUE, ORANGE, "#007a5a", "#8e1b6b"]
+    diagram, colours = Diagram(key), [BLUE, ORANGE, "#007a5a", "#8e1b6b"]
     diagram.write((150, 420), "Iterative: four weights", size=20)
     diagram.write((640, 420), "Layered: a copy of each weight per step", size=20)
     for index, ((source, target), weight) in enumerate(zip(links, shared, strict=True)):
