@@ -144,13 +144,18 @@ class Compiled:
         start = next(clock)
         return numbers_for(self._memory.call(self._function, args, kwargs), start)
 
-    def _miss(self, shape: Any, args: Any, kwargs: Any) -> Any:
+    def _without_tracing(self, args: Any, kwargs: Any) -> Any:
+        """For a call that no code fits, when the budget allows no more traces."""
         started = perf_counter()
+        result = self._uncompiled(args, kwargs)
+        self._budget.missed(perf_counter() - started)
+        return result
+
+    def _miss(self, shape: Any, args: Any, kwargs: Any) -> Any:
         if self._budget.allows_tracing():
             with self._lock, no_collecting():
                 return self._trace(shape, args, kwargs)
-        result = self._uncompiled(args, kwargs)
-        self._budget.missed(perf_counter() - started)
+        result = self._without_tracing(args, kwargs)
         if self._budget.is_losing() and self._shapes.get(shape):
             self._keep(shape, [])  # trying each of its paths in vain takes time too
         return result
@@ -262,9 +267,7 @@ class CompiledMap(Compiled):
                 break
         else:
             if not self._budget.allows_tracing():
-                result = self._uncompiled(args, kwargs)
-                self._budget.missed(perf_counter() - started)
-                return result
+                return self._without_tracing(args, kwargs)
             self._still_good(shape)
             version = None
         paths = version.code if version else []

@@ -29,7 +29,6 @@ LIMIT, OPERATION_LIMIT = 15_000_000, 3_000_000  # operands and operations in one
 ANOTHER_THREAD = "it hands numbers to another thread. Do the work in one"
 
 _PLAIN = KINDS | {type(None)}  # the types of operands that have no gradient
-read = operator.attrgetter("_data")
 
 
 class Uncompilable(BaseException):
